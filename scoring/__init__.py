@@ -1,0 +1,1 @@
+"""Scoring of single-cell perturbation predictions. This library never imports Django."""

@@ -1,0 +1,106 @@
+"""Match a file's cells with the panels and perturbations that it should cover."""
+
+from collections import Counter
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+import numpy as np
+
+from scoring.arrays import Ints
+from scoring.errors import InputError, counted, examples
+from scoring.h5ad.file import H5ad
+from scoring.h5ad.tables import Column
+from scoring.rules import Rules
+
+#: By panel and then by label, the rows of a file.
+Groups = dict[str, dict[str, Ints]]
+
+
+def read_labels(file: H5ad, name: str, meaning: str) -> Column:
+    if name not in file.obs.columns:
+        have = f"it has {examples(file.obs.columns, 8)}" if file.obs.columns else "it has none"
+        raise InputError(
+            f"obs has no column {name!r}, which must give each cell's {meaning}; {have}."
+            f"{_suggestion([name], file.obs.columns)}"
+        )
+    column = file.labels(name)
+    if len(unlabelled := np.flatnonzero(column.codes < 0)):
+        raise InputError(
+            f"obs[{name!r}] has no label for {counted(len(unlabelled), 'cell')}, first "
+            f"{file.cell_name(int(unlabelled[0]))!r}. Label those cells or remove them."
+        )
+    return column
+
+
+def group_cells(labels: Column, contexts: dict[str, Ints]) -> Groups:
+    groups = {}
+    for context, rows in contexts.items():
+        within = Column(labels.names, labels.codes[rows], labels.numeric).groups()
+        groups[context] = {label: rows[at] for label, at in within.items() if len(at)}
+    return groups
+
+
+def predicted_groups(file: H5ad, rules: Rules) -> Groups:
+    """The rows of each expected perturbation, in the order of the rules. Controls are left out."""
+    labels = _spelt(file, rules.pert_col, "perturbation", [*rules.perturbations, rules.control])
+    if rules.context_col:
+        contexts = _spelt(file, rules.context_col, "context", list(rules.panels)).groups()
+    else:
+        contexts = {name: np.arange(file.n_cells) for name in rules.panels}
+    groups = group_cells(labels, contexts)
+
+    where = f"obs[{rules.context_col!r}]"
+    problems = list(_mismatches(where, "context", list(groups), list(rules.panels)))
+    for panel in filter(groups.__contains__, rules.panels):
+        groups[panel].pop(rules.control, None)
+        where = f"obs[{rules.pert_col!r}]" + (f" in context {panel!r}" if rules.context_col else "")
+        problems += _mismatches(where, "perturbation", list(groups[panel]), rules.panels[panel])
+        problems += _wrong_sizes(where, groups[panel], rules.cells)
+    if problems:
+        raise InputError(*problems)
+    return {panel: {p: groups[panel][p] for p in own} for panel, own in rules.panels.items()}
+
+
+def _spelt(file: H5ad, name: str, meaning: str, expected: list[str]) -> Column:
+    """A column, with labels respelt where letter case alone parts them from one expected label."""
+    column, known = read_labels(file, name, meaning), set(expected)
+    if column.numeric and known.isdisjoint(column.names):
+        raise InputError(
+            f"obs[{name!r}] holds numbers ({examples(column.names, 3)}), where {meaning} names "
+            f"such as {examples(expected, 3)} are expected. Replace the codes with the names."
+        )
+    spellings = Counter(label.casefold() for label in expected)
+    proper = {label.casefold(): label for label in expected if spellings[label.casefold()] == 1}
+    return column.renamed([n if n in known else proper.get(n.casefold(), n) for n in column.names])
+
+
+def _mismatches(where: str, noun: str, found: list[str], expected: list[str]) -> Iterable[str]:
+    missing, unknown = sorted(set(expected) - set(found)), sorted(set(found) - set(expected))
+    if missing:
+        yield (
+            f"{where} is missing {len(missing):,} of the {counted(len(expected), noun)} expected: "
+            f"{examples(missing)}. Add cells for each."
+        )
+    if unknown:
+        yield (
+            f"{where} has {counted(len(unknown), f'unknown {noun}')}: {examples(unknown)}. "
+            f"Rename or remove those cells.{_suggestion(unknown, missing or expected)}"
+        )
+
+
+def _wrong_sizes(where: str, groups: dict[str, Ints], required: int | None) -> Iterable[str]:
+    wrong = [(p, len(rows)) for p, rows in groups.items() if required and len(rows) != required]
+    if wrong:
+        found = ", ".join(f"{label[:60]!r} has {n:,}" for label, n in wrong[:5])
+        yield (
+            f"{where} has the wrong number of cells for {counted(len(wrong), 'perturbation')}: "
+            f"{found}. Each needs exactly {required:,}, because the number of cells sets how many "
+            "genes come out significant."
+        )
+
+
+def _suggestion(given: list[str], candidates: list[str]) -> str:
+    for name in given[:5]:
+        if close := get_close_matches(name[:60], candidates, n=1):
+            return f" The nearest match to {name[:60]!r} is {close[0]!r}."
+    return ""

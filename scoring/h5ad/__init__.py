@@ -1,0 +1,1 @@
+"""Reading an .h5ad file that a stranger wrote: its gene names, its labels and its rows."""

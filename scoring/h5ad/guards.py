@@ -1,0 +1,75 @@
+"""Opening HDF5 without trusting it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import h5py
+import hdf5plugin  # noqa: F401  (registers the compression filters)
+
+from scoring.errors import InputError
+
+_RESAVE = "Write it with `adata.write_h5ad(path)` and send that file."
+_SIGNATURES = {
+    b"PK\x03\x04": "a zip archive. Send the .h5ad that is inside it.",
+    b"\x1f\x8b": "a gzip archive or an RDS file from R. Unpack it, or convert it to .h5ad.",
+    b"X\n\x00\x00": "an RDS file from R. Convert it to .h5ad, for example with anndataR.",
+}
+
+
+def open_hdf5(path: Path) -> h5py.File:
+    if not path.is_file():
+        raise FileNotFoundError(f"There is no file {path}")
+    with path.open("rb") as raw:
+        head = raw.read(8)
+    if not head:
+        raise InputError(f"The file is empty. {_RESAVE}")
+    for signature, kind in _SIGNATURES.items():
+        if head.startswith(signature):
+            raise InputError(f"The file is not an .h5ad: it looks like {kind}")
+    if not h5py.is_hdf5(path):
+        raise InputError(f"The file is not an .h5ad: it is not HDF5. {_RESAVE}")
+    with damage_is_refused():
+        # Without a chunk cache, uncompressed rows go straight from the file into our buffers.
+        return h5py.File(path, "r", rdcc_nbytes=0, locking=False)
+
+
+@contextmanager
+def damage_is_refused() -> Iterator[None]:
+    """Blame the file for whatever goes wrong while it is decoded, unless the system failed."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno:
+            raise
+        if "truncated file" in str(error):
+            raise InputError(
+                "The file is cut off (truncated): it ends before its own header says it should. "
+                "The copy or the write was probably interrupted. Write it again and resend it."
+            ) from error
+        raise InputError(f"The file is corrupt: part of it cannot be read. {_RESAVE}") from error
+
+
+def member(group: h5py.Group, name: str) -> Any:
+    """`group[name]`, or None. Refuses anything that could read bytes of another file."""
+    if "/" in name or (link := group.get(name, getlink=True)) is None:
+        return None
+    if not isinstance(link, h5py.HardLink):
+        raise _points_elsewhere(f"{group.name.rstrip('/')}/{name}")
+    return self_contained(group[name])
+
+
+def self_contained(node: Any) -> Any:
+    if isinstance(node, h5py.Dataset) and (node.is_virtual or node.external):
+        raise _points_elsewhere(node.name)
+    return node
+
+
+def _points_elsewhere(name: str) -> InputError:
+    return InputError(
+        f"{name.lstrip('/')!r} is a link, or an external or virtual dataset. That is not allowed: "
+        f"the file must hold its own data. {_RESAVE}"
+    )

@@ -1,0 +1,43 @@
+"""The Reference: everything that entries of a challenge are judged against, but the cells."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from scoring import store
+from scoring.arrays import Array
+from scoring.config import EvalConfig
+from scoring.metrics.metric import Values
+from scoring.rules import Rules
+
+
+@dataclass(frozen=True)
+class Anchors:
+    """A panel's reference points, per perturbation, so that any subset has its own."""
+
+    baseline: Values
+    replicates: list[Values]
+    #: One split's values, before the Spearman-Brown correction.
+    ceiling_split: Values
+
+
+@dataclass(frozen=True)
+class Reference:
+    rules: Rules
+    config: EvalConfig
+    #: Names the controls and the settings that shape a Summary.
+    truth_key: str
+    anchors: dict[str, Anchors]
+    subgroups: dict[str, list[str]]
+    #: Whether the organiser fixed the subgroups. Otherwise they follow the answers, and are secret.
+    subgroups_by_design: bool
+    #: Resamples by `rules.perturbations`, for whole panels and for within subgroups.
+    draws: Array
+    subgroup_draws: Array
+
+
+def load_reference(folder: Path) -> Reference:
+    return store.load(folder, Reference)
+
+
+def truth_folder(reference_folder: Path) -> Path:
+    return reference_folder / "truth"

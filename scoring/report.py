@@ -1,0 +1,217 @@
+"""From per-perturbation values to what a board shows: margins, scores and their intervals."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypedDict
+
+import numpy as np
+
+from scoring.arrays import Array, Floats, Mask, ratio
+from scoring.intervals import percentile_interval
+from scoring.metrics.catalog import select
+from scoring.metrics.metric import Metric, Values
+from scoring.reference import Anchors, Reference
+
+# Fewer perturbations than these give, in turn: an interval that is only approximate, no verdict,
+# and in a subgroup no public figure at all.
+FEWEST_FOR_EXACT = 30
+FEWEST_FOR_VERDICT = 10
+FEWEST_FOR_FIGURE = 5
+
+Verdict = Literal["above", "below", "not distinguishable"]
+
+
+class Points(TypedDict):
+    """A metric's reference points. None stands for "not resolvable" or "absent"."""
+
+    baseline: float | None
+    replicate: float | None
+    ceiling: float | None
+
+
+class Figure(Points):
+    """One metric of an entry, over one set of perturbations."""
+
+    value: float | None
+    interval: list[float] | None
+    margin: float | None
+    margin_interval: list[float] | None
+    verdict: Verdict | None
+    score: float | None
+    #: The perturbations on which the metric is defined.
+    n: int
+    dropped_draws: int
+
+
+class View(TypedDict):
+    kind: Literal["overall", "panel", "subgroup"]
+    name: str
+    n: int
+    score: float | None
+    score_interval: list[float] | None
+    dropped_draws: int
+    #: Without those that rest on too few perturbations to be made public.
+    metrics: dict[str, Figure]
+
+
+class Report(TypedDict):
+    overall: View
+    parts: list[View]
+
+
+@dataclass(frozen=True)
+class _Slice:
+    """One panel's share of a view. Row 0 of `weights` is the data; the rest are resamples."""
+
+    panel: str
+    anchors: Anchors
+    units: Array
+    weights: Floats
+
+    def baseline(self, metric: Metric) -> Floats:
+        return metric.aggregate(self.anchors.baseline, self.weights)
+
+    def replicate(self, metric: Metric) -> float:
+        splits = self.anchors.replicates
+        return float(np.mean([metric.aggregate(split, self.weights[0]) for split in splits]))
+
+    def ceiling(self, metric: Metric) -> float:
+        if not metric.has_ceiling:
+            return math.nan
+        r = metric.aggregate(self.anchors.ceiling_split, self.weights[0])
+        return float(ratio(2 * r, (1 + r) * (r > 0)))
+
+    def score(self, metric: Metric, value: Floats) -> Floats:
+        if np.isnan(value[0]):  # saying nothing at all must not pay
+            value = np.full_like(value, metric.worst)
+        return metric.score(value, self.baseline(metric)[0], self.replicate(metric))
+
+
+def build_report(
+    reference: Reference, values: dict[str, Values], ranked: Sequence[str]
+) -> tuple[Report, Floats]:
+    """The report of an entry, and its overall score in each resample."""
+    units, panels = reference.rules.perturbations, list(reference.rules.panels)
+    every = np.ones(len(units), bool)
+
+    def view(
+        kind: Literal["overall", "panel", "subgroup"], name: str, slices: list[_Slice]
+    ) -> tuple[View, Floats]:
+        figures, scores = {}, []
+        for metric in select(reference.config.metrics):
+            figure, score = _figure(metric, slices, values)
+            if kind == "overall" or not 0 < figure["n"] < FEWEST_FOR_FIGURE:
+                figures[metric.name] = figure
+            if metric.name in ranked:
+                # A total would give away a figure that is withheld.
+                scores.append(score if metric.name in figures else score * np.nan)
+        total = np.mean(scores, axis=0)
+        n = len(np.unique(np.concatenate([s.units[s.weights[0] > 0] for s in slices])))
+        return View(
+            kind=kind,
+            name=name,
+            n=n,
+            score=_number(total[0]),
+            score_interval=_interval(total),
+            dropped_draws=int(np.isnan(total[1:]).sum()),
+            metrics=figures if kind == "overall" or n >= FEWEST_FOR_FIGURE else {},
+        ), total[1:]
+
+    overall, draws = view("overall", "All", _slices(reference, panels, every, reference.draws))
+    parts = []
+    for panel in panels if len(panels) > 1 else []:
+        parts.append(view("panel", panel, _slices(reference, [panel], every, reference.draws))[0])
+    for name, members in reference.subgroups.items():
+        slices = _slices(reference, panels, np.isin(units, members), reference.subgroup_draws)
+        parts.append(view("subgroup", name, slices)[0])
+    return Report(overall=overall, parts=parts), draws
+
+
+def reference_points(reference: Reference) -> dict[str, Points]:
+    slices = _whole_panels(reference)
+    return {metric.name: _points(metric, slices) for metric in select(reference.config.metrics)}
+
+
+def unsupported(reference: Reference, metrics: Sequence[str]) -> dict[str, str]:
+    """The metrics whose replicate is no better than their baseline in some panel, and why."""
+    reasons = {}
+    for part in _whole_panels(reference):
+        where = f" in context {part.panel!r}" if reference.rules.context_col else ""
+        for metric in select(metrics):
+            baseline, replicate = part.baseline(metric)[0], part.replicate(metric)
+            if math.isnan(baseline + replicate):
+                reasons[metric.name] = f"the real effects{where} are too weak to measure it"
+            elif metric.sign * (replicate - baseline) <= 0:
+                reasons[metric.name] = (
+                    f"a replicate{where} ({replicate:.3g}) is no better than the baseline "
+                    f"({baseline:.3g})"
+                )
+    return reasons
+
+
+def _whole_panels(reference: Reference) -> list[_Slice]:
+    every = np.ones(len(reference.rules.perturbations), bool)
+    return _slices(reference, list(reference.rules.panels), every, reference.draws[:0])
+
+
+def _slices(reference: Reference, panels: list[str], chosen: Mask, draws: Array) -> list[_Slice]:
+    weights = np.vstack([np.ones(len(chosen)), draws]) * chosen
+    position = {label: at for at, label in enumerate(reference.rules.perturbations)}
+
+    def each() -> Iterator[_Slice]:
+        for panel in panels:
+            units = np.array([position[label] for label in reference.rules.panels[panel]])
+            if chosen[units].any():
+                yield _Slice(panel, reference.anchors[panel], units, weights[:, units])
+
+    return list(each())
+
+
+def _figure(
+    metric: Metric, slices: list[_Slice], values: dict[str, Values]
+) -> tuple[Figure, Floats]:
+    """Every quantity is taken within each panel and then averaged over panels."""
+    own = [metric.aggregate(values[s.panel], s.weights) for s in slices]
+    value = np.mean(own, axis=0)
+    baseline = np.mean([s.baseline(metric) for s in slices], axis=0)
+    counted = [s.units[metric.defined(values[s.panel]) & (s.weights[0] > 0)] for s in slices]
+    n = len(np.unique(np.concatenate(counted)))
+    margin = score = value * np.nan
+    if metric.better:
+        margin = metric.sign * (value - baseline)
+        score = np.mean([s.score(metric, v) for s, v in zip(slices, own, strict=True)], axis=0)
+    figure = Figure(
+        **_points(metric, slices),
+        value=_number(value[0]),
+        interval=_interval(value),
+        margin=_number(margin[0]),
+        margin_interval=_interval(margin),
+        verdict=_verdict(_interval(margin), n),
+        score=_number(score[0]),
+        n=n,
+        dropped_draws=int(np.isnan(value[1:]).sum()),
+    )
+    return figure, score
+
+
+def _points(metric: Metric, slices: list[_Slice]) -> Points:
+    return Points(
+        baseline=_number(np.mean([s.baseline(metric)[0] for s in slices])),
+        replicate=_number(np.mean([s.replicate(metric) for s in slices])),
+        ceiling=_number(np.mean([s.ceiling(metric) for s in slices])),
+    )
+
+
+def _verdict(margin: list[float] | None, n: int) -> Verdict | None:
+    if margin is None or n < FEWEST_FOR_VERDICT:
+        return None
+    return "above" if margin[0] > 0 else "below" if margin[1] < 0 else "not distinguishable"
+
+
+def _interval(point_and_draws: Floats) -> list[float] | None:
+    return percentile_interval(point_and_draws[1:]) if np.isfinite(point_and_draws[0]) else None
+
+
+def _number(value: float | np.floating) -> float | None:
+    return float(value) if np.isfinite(value) else None

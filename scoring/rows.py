@@ -1,0 +1,106 @@
+"""Cells as rows of a sparse matrix, wherever they are kept."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Protocol, Self
+
+import numpy as np
+
+from scoring.arrays import Array, Floats, Ints, Mask
+from scoring.errors import InputError
+from scoring.kernels import moments
+from scoring.kernels.rows import tidy
+
+BLOCK_VALUES = 8 << 20
+
+
+def corrupt_matrix(detail: str) -> InputError:
+    return InputError(
+        f"The matrix X is corrupt: {detail}. Build it again with scipy.sparse and write the file "
+        "with `adata.write_h5ad(path)`."
+    )
+
+
+@dataclass
+class Block:
+    """Some rows in memory, each sorted by gene with no duplicate and no stored zero.
+
+    Row i is `values[starts[i]:ends[i]]`, of the genes at the same positions of `genes`.
+    """
+
+    values: Array
+    genes: Array
+    starts: Ints
+    ends: Ints
+    totals: Floats = field(init=False)
+    #: Whether a row holds nothing but positive whole numbers.
+    counts_only: Mask = field(init=False)
+
+    @classmethod
+    def from_csr(cls, values: Array, genes: Array, offsets: Ints, n_genes: int) -> Self:
+        """Take over CSR arrays of any numeric type, which need not be canonical or even valid."""
+        if genes.dtype.itemsize > 4:
+            genes = genes.clip(-1, n_genes)
+        genes = genes.astype(np.int32, copy=False).view(np.uint32)
+        block = cls(as_floats(values), genes, offsets[:-1], offsets[1:].copy())
+        block.totals = np.empty(len(block.starts))
+        block.counts_only = np.empty(len(block.starts), bool)
+        if not tidy(
+            block.values, genes, block.starts, block.ends, n_genes, block.totals, block.counts_only
+        ):
+            raise corrupt_matrix("it has column indices out of range")
+        return block
+
+    def row(self, i: int) -> tuple[Array, Array]:
+        span = slice(self.starts[i], self.ends[i])
+        return self.values[span], self.genes[span]
+
+    def csr(self, order: Ints) -> tuple[Array, Array, Ints]:
+        """A copy of the given rows, as CSR arrays."""
+        values, genes = zip(*map(self.row, order.tolist()), strict=True)
+        lengths = (self.ends - self.starts)[order]
+        return np.concatenate(values), np.concatenate(genes), offsets_of(lengths)
+
+
+class Rows(Protocol):
+    n_genes: int
+    #: For each row, an upper bound on its number of non-zero values.
+    stored: Ints
+
+    def take(self, rows: Ints) -> Block:
+        """Read the given rows, which ascend. Several threads may call this at once."""
+        ...
+
+
+def blocks(source: Rows, rows: Ints) -> Iterator[Ints]:
+    """Cut rows into even parts, each small enough to hold in memory and to hand to a kernel."""
+    by_values = -(-int(source.stored[rows].sum()) // BLOCK_VALUES)
+    by_rows = -(-len(rows) // moments.MAX_ROWS)
+    if len(rows):
+        yield from np.array_split(rows, min(len(rows), max(by_values, by_rows)))
+
+
+def offsets_of(lengths: Array) -> Ints:
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def as_floats(values: Array) -> Array:
+    """The same numbers as float32 if it holds them all exactly, else as float64."""
+    with np.errstate(over="ignore"):
+        narrow = values.astype(np.float32, copy=False)
+    if np.can_cast(values.dtype, np.float32) or np.array_equal(narrow, values):
+        return narrow
+    return values.astype(np.float64, copy=False)
+
+
+class MemoryRows:
+    """Rows of CSR arrays that are already in memory."""
+
+    def __init__(self, values: Array, genes: Array, offsets: Array, n_genes: int) -> None:
+        self._values, self._genes, self._offsets = values, genes, offsets
+        self.n_genes, self.stored = n_genes, np.diff(offsets).astype(np.int64)
+
+    def take(self, rows: Ints) -> Block:
+        spans = [slice(self._offsets[row], self._offsets[row + 1]) for row in rows.tolist()]
+        values, genes = (np.concatenate([a[s] for s in spans]) for a in (self._values, self._genes))
+        return Block.from_csr(values, genes, offsets_of(self.stored[rows]), self.n_genes)

@@ -1,0 +1,107 @@
+"""Dataclasses on disk: a folder of `manifest.json` and `.npy` files, whole or not there at all.
+
+The manifest mirrors the dataclass, with a file name in place of each array. Nothing is pickled.
+Arrays are memory-mapped when loaded.
+"""
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, fields, is_dataclass
+from pathlib import Path
+from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
+
+import numpy as np
+
+FORMAT_VERSION = 1
+
+T = TypeVar("T")
+
+
+class StoreError(Exception):
+    """A stored folder is missing, damaged or of a newer format."""
+
+
+@contextmanager
+def publishing(folder: Path) -> Iterator[Path]:
+    """Yield a draft folder that takes the name `folder` once it is complete and on the disk."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder.parent) as scratch:
+        draft = Path(scratch, "draft")
+        draft.mkdir()
+        yield draft
+        for path in [*draft.rglob("*"), draft]:
+            sync(path)
+        try:
+            draft.rename(folder)
+        except OSError:
+            # Folders are named by what they hold, so whoever was first wrote the same thing.
+            if not folder.is_dir():
+                raise
+        sync(folder.parent)
+
+
+def sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def discard(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def save(folder: Path, value: object) -> None:
+    folder.mkdir(exist_ok=True)
+    n_arrays = 0
+
+    def encode(part: Any) -> Any:
+        nonlocal n_arrays
+        if is_dataclass(part):
+            return {field.name: getattr(part, field.name) for field in fields(part)}
+        n_arrays += 1
+        np.save(folder / f"{n_arrays}.npy", part, allow_pickle=False)
+        return f"{n_arrays}.npy"
+
+    text = json.dumps({"format": FORMAT_VERSION, "content": value}, default=encode)
+    (folder / "manifest.json").write_text(text)
+
+
+def load(folder: Path, kind: type[T]) -> T:
+    def decode(part: Any, hint: Any) -> Any:
+        if isinstance(hint, type) and is_dataclass(hint):
+            hints = get_type_hints(hint)
+            return hint(**{name: decode(item, hints[name]) for name, item in part.items()})
+        if get_origin(hint) is np.ndarray:
+            # Copy-on-write, not read-only, or numba would compile every kernel a second time.
+            return np.asarray(np.load(folder / part, mmap_mode="c", allow_pickle=False))
+        if get_origin(hint) is dict:
+            return {key: decode(item, get_args(hint)[1]) for key, item in part.items()}
+        if get_origin(hint) is list and get_args(hint) != (str,):
+            return [decode(item, get_args(hint)[0]) for item in part]
+        return part
+
+    try:
+        manifest = json.loads((folder / "manifest.json").read_text())
+        if manifest["format"] > FORMAT_VERSION:
+            raise StoreError(f"{folder} was written by a newer Cellboard. Upgrade to read it.")
+        return cast(T, decode(manifest["content"], kind))
+    except (FileNotFoundError, ValueError, KeyError, TypeError, EOFError) as error:
+        raise StoreError(f"{folder} is missing or damaged: {error}") from error
+
+
+def key_of(*parts: object) -> str:
+    """A name for whatever is fully decided by these settings and hashes."""
+    text = json.dumps(parts, sort_keys=True, default=asdict)
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,113 @@
+import shutil
+
+import anndata
+import numpy as np
+import pytest
+
+from scoring.build import build_reference
+from scoring.config import EvalConfig
+from scoring.errors import InputError
+from scoring.progress import Progress
+from scoring.reference import load_reference
+from scoring.report import unsupported
+from tests.support import needs
+from tests.support.screens import RANKED, SCREEN, flat, score, with_matrix
+
+
+def test_scoring_needs_neither_the_real_cells_nor_a_second_reading(real_file, pred_file, tmp_path):
+    real, pred = (tmp_path / shutil.copy(path, tmp_path) for path in (real_file, pred_file))
+    folder = build_reference(real, "hash", EvalConfig(), tmp_path)
+    real.unlink()
+    first = score(pred, folder, tmp_path / "summaries")
+    pred.unlink()
+    assert score(pred, folder, tmp_path / "summaries") == first
+
+
+def test_a_damaged_summary_is_made_again(pred_file, reference_folder, tmp_path):
+    first = score(pred_file, reference_folder, tmp_path)
+    next(tmp_path.glob("*/panel-1/3.npy")).write_bytes(b"")
+    assert score(pred_file, reference_folder, tmp_path) == first
+
+
+def test_it_is_built_once_with_rising_progress(real_file, tmp_path):
+    seen = []
+
+    def build(**options):
+        seen.clear()
+        progress = Progress(seen.append)
+        return build_reference(
+            real_file, "hash", EvalConfig(), tmp_path, progress=progress, **options
+        )
+
+    folder = build()
+    assert np.diff(seen).min() >= 0
+    assert seen[-1] == pytest.approx(1)
+    assert (build(), seen) == (folder, [])
+    assert load_reference(build(cells=12)).rules.cells == 12
+    assert load_reference(folder).rules.cells == 30
+
+
+def test_each_context_is_scored_as_if_alone(real_file, pred, reference_folder, write, tmp_path):
+    both = score(write(pred), reference_folder, tmp_path / "both")
+    real, alone = anndata.read_h5ad(real_file), []
+    for context in "AB":
+        part = write(real[real.obs.context == context], "real.h5ad")
+        folder = build_reference(part, context, EvalConfig(), tmp_path)
+        result = score(write(pred[pred.obs.context == context]), folder, tmp_path / context)
+        assert result["values"][context] == both["values"][context]
+        alone.append(result["report"]["overall"]["score"])
+    assert both["report"]["overall"]["score"] == pytest.approx(np.mean(alone))
+    assert [view["score"] for view in both["report"]["parts"][:2]] == pytest.approx(alone)
+
+
+def test_symbols_stand_in_for_ids(real_file, pred_file, reference_folder, write, tmp_path):
+    real = anndata.read_h5ad(real_file)
+    real.var["gene_name"], real.var_names = real.var_names, "ID" + real.var_names
+    folder = build_reference(write(real), "ids", EvalConfig(), tmp_path)
+    by_symbol = flat(score(pred_file, folder, tmp_path / "a"))
+    assert by_symbol == pytest.approx(flat(score(pred_file, reference_folder, tmp_path / "b")))
+
+
+def test_a_perturbation_with_one_real_cell_is_left_out_of_the_halves(real_file, write, tmp_path):
+    real = anndata.read_h5ad(real_file)
+    folder = build_reference(write(real[:-29]), "thin", EvalConfig(), tmp_path)
+    values = load_reference(folder).anchors["B"].replicates[0]["pds_cosine"]
+    assert np.isnan(values).tolist() == [False] * 17 + [True]
+
+
+def test_a_wrong_control_label_is_answered_with_the_likely_ones(real_file, tmp_path):
+    with pytest.raises(InputError, match="commonest labels are 'non-targeting'"):
+        build_reference(real_file, "hash", EvalConfig(control="ctrl"), tmp_path)
+
+
+def test_weak_data_is_reported_as_unsupported(tmp_path):
+    real = needs.data("datlinger2021_7500x2000_counts.h5ad")
+    folder = build_reference(real, "weak", EvalConfig(control="control"), tmp_path)
+    assert (
+        "too weak" in unsupported(load_reference(folder), RANKED)["expr_mse_unbiased_capped_norm"]
+    )
+
+
+def test_scores_follow_skill(reference_folder, tmp_path):
+    scores = []
+    for skill in (0, 0.5, 1):
+        SCREEN.write_prediction(tmp_path / "pred.h5ad", skill)
+        result = score(tmp_path / "pred.h5ad", reference_folder, tmp_path / str(skill))
+        scores.append(result["report"]["overall"]["score"])
+    assert scores[0] < 0.1 < scores[1] < 0.9 < scores[2]
+
+
+@pytest.mark.parametrize("trick", ["pasted controls", "knockdown alone", "one mean"])
+def test_cheap_tricks_do_not_win(trick, real_file, pred, reference_folder, write, tmp_path):
+    real, dense = anndata.read_h5ad(real_file), np.empty(pred.shape)
+    for context in "AB":
+        own = real[real.obs.context == context]
+        controls = own[own.obs.target_gene == "non-targeting"].X.toarray()
+        cells = (
+            np.rint(own.X.mean(axis=0)) if trick == "one mean" else np.tile(controls[:30], (18, 1))
+        )
+        dense[pred.obs.context == context] = cells
+    if trick == "knockdown alone":
+        dense[np.arange(pred.n_obs), pred.var_names.get_indexer(pred.obs.target_gene)] = 0
+    result = score(write(with_matrix(pred, dense)), reference_folder, tmp_path)
+    assert result["report"]["overall"]["score"] < 0.1

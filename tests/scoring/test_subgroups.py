@@ -1,0 +1,43 @@
+import pytest
+
+from scoring.errors import InputError
+from scoring.subgroups import read_subgroups
+
+LABELS = ["A", "B", "C"]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def result(content):
+        (tmp_path / "groups.csv").write_bytes(content)
+        return read_subgroups(tmp_path / "groups.csv", LABELS)
+
+    return result
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "target,subgroup\nA,seen\nB,new\nC,seen\n",
+        "\ufeffA,seen\r\nB,new\r\nC,seen",
+        "My groups\n\ntarget;subgroup\nA;seen\n;\nB; new \nC;seen\n",
+        'subgroup\ttarget\nseen\tC\n"new"\tB\nseen\tA\nseen\tnot in this screen\n',
+    ],
+)
+def test_as_spreadsheets_save_it(read, text):
+    assert read(text.encode()) == {"new": ["B"], "seen": ["A", "C"]}
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"A,x\nB,y\n", "no subgroup for 1 perturbation: 'C'"),
+        (b"A,x\nB,y\nC,y\nA,y\n", "line 4: 'A' is in two subgroups"),
+        (b"A,x\nB\nC,y\n", "line 2: found 'B'"),
+        (b"", "names none of 'A', 'B', 'C'"),
+        ("A,x".encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_refused(read, content, cause):
+    with pytest.raises(InputError, match=cause):
+        read(content)

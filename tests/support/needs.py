@@ -1,0 +1,30 @@
+"""Things that a test cannot run without. It skips where they are absent, except in CI."""
+
+import importlib.util
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+DATA = Path(__file__).parents[3] / "shared" / "data"
+H1 = "H1-VCC-2025-training.h5ad"
+
+
+def absent(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def data(name):
+    return DATA / name if (DATA / name).exists() else absent(f"{DATA / name} is not here")
+
+
+def program(name, *more_folders):
+    path = os.pathsep.join([os.environ["PATH"], *map(str, more_folders)])
+    return shutil.which(name, path=path) or absent(f"{name} is not installed")
+
+
+def oracle():
+    if importlib.util.find_spec("cell_eval2") is None:
+        absent("cell-eval2 is not installed: run `uv run --group oracles pytest`")
+    return importlib.import_module("cell_eval2")
