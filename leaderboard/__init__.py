@@ -1,0 +1,1 @@
+"""The Cellboard web application, its workers and its command line."""

@@ -1,0 +1,1 @@
+"""The public pages: boards and entries."""

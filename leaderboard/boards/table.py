@@ -1,0 +1,60 @@
+"""A board laid out in rows and columns, ready for its template."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from statistics import median
+
+from leaderboard.boards.rangebar import Bar, Mark, bars
+from leaderboard.challenges.models import ScoringVersion
+from scoring.metrics.metric import Metric
+from scoring.report import Figure, View
+
+
+@dataclass(frozen=True)
+class Column:
+    metric: Metric
+    ranked: bool
+    digits: int
+
+
+@dataclass(frozen=True)
+class Cell:
+    column: Column
+    figure: Figure
+    bar: Bar | None
+
+
+@dataclass(frozen=True)
+class Row:
+    view: View
+    bar: Bar | None
+    cells: list[Cell]
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: list[Column]
+    rows: list[Row]
+    score_digits: int
+
+
+def lay_out(version: ScoringVersion, views: list[View]) -> Table:
+    columns, cells = [], []
+    for metric in (metric for metric in version.metrics if metric.better):
+        figures = [view["metrics"][metric.name] for view in views]
+        column = Column(
+            metric, metric.name in version.ranked, digits(f["interval"] for f in figures)
+        )
+        drawn = bars(Mark.of_figure(figure, metric.sign) for figure in figures)
+        columns.append(column)
+        cells.append([Cell(column, f, bar) for f, bar in zip(figures, drawn, strict=True)])
+    overall = bars(map(Mark.of_score, views))
+    rows = [Row(view, overall[i], [own[i] for own in cells]) for i, view in enumerate(views)]
+    return Table(columns, rows, digits(view["score_interval"] for view in views))
+
+
+def digits(intervals: Iterable[list[float] | None]) -> int:
+    """Decimals enough to give the typical interval's width two significant figures, from 2 to 4."""
+    widths = [ends[1] - ends[0] for ends in intervals if ends and ends[1] - ends[0] > 1e-9]
+    return min(max(1 - math.floor(math.log10(median(widths))), 2), 4) if widths else 3

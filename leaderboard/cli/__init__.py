@@ -1,0 +1,29 @@
+"""The `cellboard` command. Each subcommand imports what it needs when it runs, and no sooner."""
+
+import sys
+
+import typer
+
+from leaderboard.cli import local, organise, services
+from scoring.errors import InputError
+
+app = typer.Typer(
+    help="A leaderboard for single-cell perturbation prediction.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(services.demo)
+app.command()(services.serve)
+app.command()(services.worker)
+app.command()(local.run)
+app.command()(organise.rescore)
+app.add_typer(organise.challenge, name="challenge")
+app.add_typer(organise.user, name="user")
+
+
+def main() -> None:
+    try:
+        app()
+    except (InputError, OSError) as error:
+        sys.exit(f"Error: {error}")

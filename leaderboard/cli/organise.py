@@ -1,0 +1,128 @@
+"""An organiser's commands."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from leaderboard.cli.site import site
+from leaderboard.cli.terminal import (
+    ContextCol,
+    Control,
+    PertCol,
+    PresetName,
+    progress_bar,
+    warn_of_untargeted,
+)
+from scoring.errors import InputError, counted
+from scoring.presets import preset_config
+
+challenge = typer.Typer(help="Manage challenges.", no_args_is_help=True)
+user = typer.Typer(help="Manage users.", no_args_is_help=True)
+
+Rank = Annotated[
+    str | None, typer.Option(help="The metrics that make the overall score, comma-separated.")
+]
+
+
+@challenge.command("create")
+def create_challenge(
+    slug: Annotated[str, typer.Argument(help="Its name in addresses.")],
+    real: Annotated[Path, typer.Option(exists=True, dir_okay=False, help="The real cells.")],
+    preset: PresetName = "vcc2026",
+    pert_col: PertCol = None,
+    control: Control = None,
+    context_col: ContextCol = None,
+    cells: Annotated[
+        int | None,
+        typer.Option(min=1, help="Cells required per perturbation. Default: the real median."),
+    ] = None,
+    subgroups: Annotated[
+        Path | None,
+        typer.Option(exists=True, dir_okay=False, help="A table of perturbation and subgroup."),
+    ] = None,
+    rank: Rank = None,
+    title: Annotated[str | None, typer.Option(help="Its name on pages.")] = None,
+    description: Annotated[str, typer.Option(help="A paragraph above the board.")] = "",
+) -> None:
+    """Open a challenge, with one public phase, on a file of real cells."""
+    config = preset_config(preset, pert_col=pert_col, control=control, context_col=context_col)
+    with site():
+        from leaderboard.challenges import creation
+        from leaderboard.challenges.models import Challenge
+
+        new = Challenge(slug=slug, title=title or slug, description=description)
+        with progress_bar("Building the reference") as progress:
+            phase = creation.create_challenge(
+                new, real, preset, config,
+                cells=cells, subgroups=subgroups, rank=_names(rank), progress=progress,
+            )  # fmt: skip
+        rules = phase.current().reference.rules
+    warn_of_untargeted(rules)
+    print(
+        f"{counted(len(rules.perturbations), 'perturbation')} in "
+        f"{counted(len(rules.panels), 'context')}, {counted(len(rules.genes.names), 'gene')}, "
+        f"{rules.cells} cells required per perturbation."
+    )
+    print(f"The challenge is open at {new.get_absolute_url()}")
+
+
+@user.command("create")
+def create_user(
+    name: str,
+    team: Annotated[str | None, typer.Option(help="The team to join. Default: their own.")] = None,
+    staff: Annotated[bool, typer.Option("--staff", help="Let them rescore.")] = False,
+) -> None:
+    """Create a user. Prints their password, and then their API token on the last line."""
+    with site():
+        from leaderboard.accounts import creation
+        from leaderboard.accounts.models import ApiToken
+
+        created, password = creation.create_user(name, team, staff)
+        token = ApiToken.issue(created)
+    print(f"Created {created.username}, of team {created.team}.\nPassword: {password}")
+    print(f"API token, shown only now:\n{token}")
+
+
+def rescore(
+    slug: str,
+    wait: Annotated[bool, typer.Option("--wait", help="Return once it is on the board.")] = False,
+    rank: Rank = None,
+) -> None:
+    """Score every entry again. The board switches when all are done."""
+    with site():
+        from django.conf import settings
+
+        from leaderboard.challenges.models import Phase
+        from leaderboard.evaluations import queue, rescoring, worker
+        from leaderboard.evaluations.isolation import Isolated
+
+        phase = Phase.objects.filter(challenge__slug=slug).first()
+        if phase is None:
+            raise InputError(f"There is no challenge {slug!r}.")
+        version = rescoring.start(phase, _names(rank))
+        print(f"Rescoring as version {version.number}.")
+        if not wait:
+            return
+        # With no broker there may be no worker either, so this command lends a hand.
+        run = None if settings.CELERY_BROKER_URL else Isolated()
+        with progress_bar("Rescoring") as progress:
+            while (state := rescoring.under_way(phase)) and not state.finished:
+                progress.reached(state.done / state.total)
+                if not (run and worker.score_next(run)):
+                    queue.recover_expired()
+                    time.sleep(0.2)
+                phase.refresh_from_db()
+        rescoring.publish(phase)
+        phase.refresh_from_db()
+        if state := rescoring.under_way(phase):
+            raise InputError(
+                "The board is unchanged, because these entries would lose their scores:",
+                *(f"{e.submission.name!r}: {' '.join(e.problems)}" for e in state.losses),
+            )
+        print(f"The board shows version {phase.current_number}.")
+
+
+def _names(listed: str | None) -> list[str] | None:
+    return [name.strip() for name in listed.split(",") if name.strip()] if listed else None

@@ -1,0 +1,69 @@
+"""The commands that keep running."""
+
+import socket
+from typing import Annotated
+
+import typer
+
+from leaderboard.cli.site import site
+from leaderboard.cli.terminal import progress_bar
+from scoring.errors import InputError
+
+Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
+
+
+def serve(
+    port: Port = 8000,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+) -> None:
+    """Serve the site. Unless CELERY_BROKER_URL is set, score uploads too."""
+    listener, address = _reserve(host, port)
+    with site():
+        from leaderboard.server import Server
+
+    Server(listener, f"Cellboard is at {address}/").run()
+
+
+def demo(port: Port = 8000) -> None:
+    """Simulate a challenge and its entries, score them, and serve the board."""
+    listener, address = _reserve("127.0.0.1", port)
+    with site():
+        from leaderboard.demo import prepare_demo
+        from leaderboard.server import Server
+
+        with progress_bar("Simulating and scoring") as progress:
+            ready = prepare_demo(progress)
+    banner = (
+        f"\nThe board:  {address}{ready.path}\n"
+        f"Username:   {ready.username}\n"
+        f"Password:   {ready.password}\n"
+        f"To upload:  {ready.sample}\n\n"
+        "The screen and the teams are simulated. Press Ctrl-C to stop."
+    )
+    Server(listener, banner).run()
+
+
+def worker() -> None:
+    """Score uploads: as a Celery worker if CELERY_BROKER_URL is set, else from the database."""
+    with site():
+        from django.conf import settings
+
+        from leaderboard.evaluations.worker import work_locally, work_with_celery
+
+    if settings.CELERY_BROKER_URL:
+        work_with_celery()
+    else:
+        work_locally()
+
+
+def _reserve(host: str, port: int) -> tuple[socket.socket, str]:
+    """Take the port before any slow work, so that a busy one is an error at once."""
+    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        listener.bind((host, port))
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on {host} port {port}: {error.strerror}. Choose another with --port."
+        ) from error
+    return listener, f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"

@@ -1,0 +1,1 @@
+"""The scoring of submissions: the queue, the workers and rescoring."""
