@@ -1,0 +1,95 @@
+"""Race `cellboard run` against cell-eval2 and illico. Exits with 1 if a target is missed.
+
+uv run --group oracles python -m benchmarks.rivals FOLDER [--only small]
+"""
+
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+import polars as pl
+import typer
+
+from benchmarks.timing import Timing, timed
+from benchmarks.workloads import prepare
+
+PROGRAMS = Path(sys.executable).parent
+SETTINGS = ["--preset", "vcc2026", "--pert-col", "target_gene"]
+MEMORY_TARGET_GB = 2
+
+Contestant = Callable[[Path, Path], Timing]
+
+
+def _cached_run(program: str, extra: list[str], repeats: int) -> Contestant:
+    def contestant(data: Path, scratch: Path) -> Timing:
+        pred, real, cache = data / "pred.h5ad", data / "real.h5ad", scratch / f"{program}-cache"
+        command = [PROGRAMS / program, "run", "-ap", pred, "-ar", real, *SETTINGS, *extra]
+        command += ["--cache-real", cache, "-o", scratch / program]
+        timed(command)  # fills the cache
+        return timed(command, [pred, *(p for p in cache.rglob("*") if p.is_file())], repeats)
+
+    return contestant
+
+
+def _illico(data: Path, _scratch: Path) -> Timing:
+    # The real file is as many cells as the prediction and the real controls together.
+    real = data / "real.h5ad"
+    return timed([sys.executable, "-m", "benchmarks.run_illico", real], [real])
+
+
+CONTESTANTS = {
+    "cellboard": _cached_run("cellboard", [], repeats=5),
+    "cell-eval2": _cached_run("cell-eval2", ["--set", "de.backend=pdex"], repeats=1),
+    "illico": _illico,
+}
+# By workload, its rivals and the ratio to reach. cell-eval2 cannot fit a context in 24 GB.
+RACES: dict[str, dict[str, int | None]] = {
+    "small": {"cell-eval2": 25, "illico": None},
+    "context": {"illico": 15},
+}
+
+
+def main(
+    folder: Annotated[Path, typer.Argument(help="Keeps the workloads: about 14 GB.")],
+    only: Annotated[str | None, typer.Option(help="small or context")] = None,
+) -> None:
+    start_up = _race(prepare("tiny", folder), list(CONTESTANTS))
+    print("| Workload | Program | Time | Start-up | Peak memory | Ratio | Without start-up |")
+    print("|---|---|--:|--:|--:|--:|--:|")
+    missed = []
+    for workload in [only] if only else RACES:
+        times = _race(prepare(workload, folder), ["cellboard", *RACES[workload]])
+        net = {name: timing.seconds - start_up[name].seconds for name, timing in times.items()}
+        for name, timing in times.items():
+            ratio = timing.seconds / times["cellboard"].seconds
+            print(
+                f"| {workload} | {name} | {timing.seconds:.2f} s | {start_up[name].seconds:.2f} s "
+                f"| {timing.peak_gb:.2f} GB | {ratio:.1f}x | {net[name] / net['cellboard']:.1f}x |",
+                flush=True,
+            )
+            if ratio < (target := RACES[workload].get(name) or 0):
+                missed.append(f"{workload}: {ratio:.1f}x {name}, for a target of {target}x")
+        if times["cellboard"].peak_gb >= MEMORY_TARGET_GB:
+            missed.append(f"{workload}: {times['cellboard'].peak_gb:.2f} GB")
+    sys.exit("Missed: " + "; ".join(missed) if missed else 0)
+
+
+def _race(data: Path, names: list[str]) -> dict[str, Timing]:
+    with tempfile.TemporaryDirectory(dir=data) as scratch:
+        times = {name: CONTESTANTS[name](data, Path(scratch)) for name in names}
+        if "cell-eval2" in names:
+            ours, theirs = (_means(Path(scratch, name)) for name in ("cellboard", "cell-eval2"))
+            gap = max(abs(ours[name] - mean) for name, mean in theirs.items())
+            print(f"{data.name}: means differ from cell-eval2's by {gap:.1e}", file=sys.stderr)
+        return times
+
+
+def _means(outdir: Path) -> dict[str, float]:
+    table = pl.read_csv(outdir / "agg_results.csv")
+    return table.filter(statistic="mean").drop("statistic").row(0, named=True)
+
+
+if __name__ == "__main__":
+    typer.run(main)
