@@ -16,8 +16,8 @@ from leaderboard.evaluations.worker import Runner, score_next
 from leaderboard.submissions.intake import accept
 from leaderboard.submissions.models import Submission
 from scoring import store
+from scoring.config import EvalConfig
 from scoring.errors import InputError
-from scoring.presets import preset_config
 from scoring.progress import Progress
 from scoring.simulate import Simulation
 
@@ -96,7 +96,8 @@ def _open_challenge(file: Path, progress: Progress) -> Phase:
         description="The screen and every team's predictions are simulated. The scoring is real.",
         simulated=True,
     )
-    return create_challenge(challenge, file, "vcc2026", preset_config("vcc2026"), progress=progress)
+    config = EvalConfig.from_preset("vcc2026")
+    return create_challenge(challenge, file, "vcc2026", config, progress=progress)
 
 
 def _team(name: str) -> Team:

@@ -1,17 +1,15 @@
-"""The generic-response baseline: control cells, scaled gene by gene to the mean real response."""
+"""The generic-response baseline: the mean real response, predicted for every perturbation."""
 
 import numpy as np
 
 from scoring.arrays import Floats, Ints, ratio
-from scoring.config import EvalConfig
 from scoring.genes import Targets
 from scoring.pooling import Cells
 from scoring.progress import Progress
-from scoring.rows import Block, Rows, offsets_of
+from scoring.rows import Block, MemoryRows, Rows, offsets_of
 from scoring.screen import Screen
-from scoring.summarise import summarise
+from scoring.summarise import Controls, mean_values, summarise
 from scoring.summary import Summary
-from scoring.truth import RealPanel
 
 
 class _ScaledResample:
@@ -31,27 +29,37 @@ class _ScaledResample:
 def baseline_summary(
     screen: Screen,
     panel: str,
-    real: RealPanel,
-    sizes: Ints,
-    config: EvalConfig,
-    seed: int,
+    controls: Controls,
     progress: Progress,
+    cells: int | None = None,
+    seed: int = 0,
+    tile: bool = False,
 ) -> Summary:
-    """The baseline with `sizes` cells per perturbation, drawn as cell-eval2 draws them."""
-    labels, controls = real.summary.perturbations, screen.groups[panel][config.control]
-    response = _mean_response(
-        real.summary.bulks.mean_counts(config.bulk_target_sum),
-        screen.rules.genes.targets_of(labels),
+    """With `cells` per perturbation, or as many as are real, drawn as cell-eval2 draws them.
+
+    Each is a control cell scaled gene by gene to the response. With `tile`, or if the values are
+    logs, which cannot be scaled, each is the response itself.
+    """
+    labels, groups = screen.rules.panels[panel], screen.groups[panel]
+    sizes = np.array([cells or len(groups[label]) for label in labels])
+    means = mean_values(screen.cells, {p: groups[p] for p in [screen.rules.control, *labels]})
+    response = _mean_response(means[1:], screen.rules.genes.targets_of(labels))
+    if tile or screen.logged:
+        n = len(response)
+        ones = MemoryRows(np.ones(n), np.arange(n), np.array([0, n]), n)
+        rows = _ScaledResample(ones, np.zeros(sizes.sum(), np.int64), response)
+    else:
+        rng, pool = np.random.default_rng(seed), groups[screen.rules.control]
+        drawn = np.concatenate([pool[rng.integers(0, len(pool), size)] for size in sizes])
+        rows = _ScaledResample(screen.cells.rows, drawn, ratio(response, means[0], 0))
+    emitted = dict(
+        zip(labels, np.split(np.arange(sizes.sum()), offsets_of(sizes)[1:-1]), strict=True)
     )
-    factors = ratio(response, real.controls.bulk.mean_counts(config.bulk_target_sum)[0], 0)
-    rng = np.random.default_rng(seed)
-    drawn = np.concatenate([controls[rng.integers(0, len(controls), size)] for size in sizes])
-    cells = Cells(_ScaledResample(screen.cells.rows, drawn, factors), screen.cells.columns)
-    groups = np.split(np.arange(len(drawn)), offsets_of(sizes)[1:-1])
-    return summarise(cells, dict(zip(labels, groups, strict=True)), real.controls, config, progress)
+    return summarise(Cells(rows, screen.cells.columns), emitted, controls, progress)
 
 
 def _mean_response(means: Floats, targets: Targets) -> Floats:
     """Each gene's mean over the perturbations that do not target it."""
-    others = targets.others(np.arange(means.shape[1]))
+    others = np.ones(means.shape, bool)
+    others[targets.rows, targets.genes] = False
     return ratio(means.sum(axis=0, where=others), others.sum(axis=0), 0)

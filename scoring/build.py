@@ -8,18 +8,20 @@ from statistics import fmean, median_low
 import numpy as np
 
 from scoring import intervals, store
+from scoring.arrays import Array
 from scoring.baseline import baseline_summary
-from scoring.config import ENGINE_VERSION, EvalConfig
-from scoring.metrics.catalog import measure
+from scoring.config import EvalConfig
+from scoring.metrics.catalog import measure, select
 from scoring.metrics.comparison import Comparison
 from scoring.metrics.expression import distance_unbiased
+from scoring.metrics.metric import Values
 from scoring.progress import SILENT, Progress
 from scoring.reference import Anchors, Reference, truth_folder
-from scoring.replicate import SPLITS, ceiling_values, replicate_values
+from scoring.replicate import SPLITS, ceiling_values, replicate_values, split_seeds
 from scoring.rules import Rules
 from scoring.screen import Screen, open_screen
 from scoring.subgroups import Subgroups, read_subgroups, thirds_by_strength
-from scoring.truth import Truth, load_truth, save_truth
+from scoring.truth import Truth, load_truth, save_truth, truth_key
 
 MAX_CELLS = 1_000_000
 MAX_STORED = 7_000_000_000
@@ -39,29 +41,30 @@ def build_reference(
 
     `cells` is the number required per perturbation: by default, the median of the real ones.
     """
-    truth_key = store.key_of(real_sha256, config, ENGINE_VERSION)
+    key = truth_key(real_sha256, config)
     with open_screen(real, config, resampled=True) as screen:
         rules = _challenge_rules(screen, cells)
         design = read_subgroups(subgroups, rules.perturbations) if subgroups else None
-        folder = parent / store.key_of(truth_key, rules.cells, design)
+        folder = parent / store.key_of(key, rules.cells, design)
         if folder.exists():
             return folder
         with store.publishing(folder) as draft:
             first, *steps = progress.split([len(rules.panels), *[SPLITS + 2] * len(rules.panels)])
-            save_truth(truth_folder(draft), screen, config, first)
+            save_truth(truth_folder(draft), screen, first)
             truth = replace(load_truth(truth_folder(draft)), rules=rules)
             anchors = {
                 panel: _anchors(screen, panel, truth, step)
                 for panel, step in zip(rules.panels, steps, strict=True)
             }
-            groups = design or thirds_by_strength(_effect_strength(truth))
+            groups = design or thirds_by_strength(_effect_strength(truth, config))
             rng = np.random.default_rng(int(folder.name, 16))
-            within = intervals.draw(_strata(groups, rules), rng)
+            within = _draw(rules, groups, rng)
             # Stratifying by measured effect strength would make the overall intervals too narrow.
-            overall = within if design else intervals.draw(np.zeros(within.shape[1], int), rng)
+            overall = within if design else _draw(rules, {}, rng)
+            settings = EvalConfig.from_dict(config.deciding())
             store.save(
                 draft,
-                Reference(rules, config, truth_key, anchors, groups, bool(design), overall, within),
+                Reference(rules, settings, key, anchors, groups, bool(design), overall, within),
             )
     return folder
 
@@ -76,30 +79,41 @@ def _challenge_rules(screen: Screen, cells: int | None) -> Rules:
 
 
 def _anchors(screen: Screen, panel: str, truth: Truth, progress: Progress) -> Anchors:
-    config, real = truth.config, truth.panel(panel)
-    steps = progress.split([1.5, SPLITS, 0.5])
-    sizes = np.full(len(real.summary.perturbations), truth.rules.cells)
-    generic = baseline_summary(screen, panel, real, sizes, config, SEED, steps[0])
-    baseline = measure(Comparison(generic, real.summary, truth.rules.genes, config))
+    metrics, real = select("full", screen.config.version), truth.panel(panel, SILENT)
+    first, *steps, last = progress.split([1.5, *[1] * SPLITS, 1])
+    generic = baseline_summary(screen, panel, real.controls, first, truth.rules.cells, SEED)
     summary = real.summary
-    del real, generic  # the halves bring control indexes and Summaries of their own
-    return Anchors(
-        baseline,
-        replicate_values(screen, panel, summary, config, SEED, steps[1]),
-        ceiling_values(screen, panel, config, SEED, steps[2]),
-    )
+    del real  # the halves bring control indexes of their own
+    baseline = measure(Comparison(generic, summary, truth.rules.genes, screen.config), metrics)
+    del generic
+    replicates = [
+        _records(replicate_values(screen, panel, summary, metrics, seed, step))
+        for seed, step in zip(split_seeds(SEED), steps, strict=True)
+    ]
+    ceiling = ceiling_values(screen, panel, metrics, SEED, last)
+    return Anchors(_records(baseline), replicates, _records(ceiling))
 
 
-def _effect_strength(truth: Truth) -> dict[str, float]:
+def _records(values: Values) -> Array:
+    return np.asarray(np.rec.fromarrays(list(values.values()), [(name, float) for name in values]))
+
+
+def _effect_strength(truth: Truth, config: EvalConfig) -> dict[str, float]:
     distances = defaultdict(list)
     for panel, labels in truth.rules.panels.items():
-        real = truth.panel(panel).summary
-        own = distance_unbiased(Comparison(real, real, truth.rules.genes, truth.config))
-        for label, distance in zip(labels, own, strict=True):
-            distances[label].append(distance)
+        real = truth.panel(panel, SILENT).summary
+        pairs = Comparison(real, real, truth.rules.genes, config).pairs()
+        for label, pair in zip(labels, pairs, strict=True):
+            distances[label].append(distance_unbiased(pair))
     return {label: fmean(own) for label, own in distances.items()}
 
 
-def _strata(subgroups: Subgroups, rules: Rules) -> np.ndarray:
-    number = {label: i for i, labels in enumerate(subgroups.values()) for label in labels}
-    return np.array([number[label] for label in rules.perturbations])
+def _draw(rules: Rules, subgroups: Subgroups, rng: np.random.Generator) -> Array:
+    """Within subgroups. Labels with one target, such as a gene's guides, are drawn together."""
+    stratum = {label: i for i, labels in enumerate(subgroups.values()) for label in labels}
+    units: dict[tuple[int, str], int] = {}
+    of_label = [
+        units.setdefault((stratum.get(label, 0), rules.genes.aim_of(label) or label), len(units))
+        for label in rules.perturbations
+    ]
+    return intervals.draw(np.array([own for own, _ in units]), rng)[:, of_label]

@@ -8,8 +8,9 @@ import numpy as np
 
 from scoring.arrays import Array, Floats, Ints
 from scoring.kernels import ranks
-from scoring.pooling import THREADS, Keys
-from scoring.rows import offsets_of
+from scoring.keys import Keys
+from scoring.rows import BLOCK_VALUES, offsets_of
+from scoring.threads import THREADS
 
 
 @dataclass(frozen=True)
@@ -39,13 +40,14 @@ class ControlIndex:
             ranks.gather_controls(
                 values.bits, values.bases, values.bounds, columns[genes], keys, starts
             )
+            values.release()
             for start, n in zip(starts.tolist(), stored[genes].tolist(), strict=False):
                 keys[start : start + n].sort()
             ranks.index_controls(
                 keys, starts, buckets, _edges(bucket_starts, genes), shifts[genes], ties[genes]
             )
 
-        list(pool.map(fill, _shares(len(columns))))
+        list(pool.map(fill, _shares(len(columns), values)))
         return cls(n_cells, keys, key_starts, buckets, bucket_starts, shifts, ties)
 
     def rank_sums(
@@ -63,13 +65,14 @@ class ControlIndex:
                 values.bits, values.bases, values.bounds, columns[genes], values.first_blocks,
                 sizes, multiplier, u[genes], ties[genes],
             )  # fmt: skip
+            values.release()
 
-        list(pool.map(test, _shares(len(columns))))
+        list(pool.map(test, _shares(len(columns), values)))
         return u.T, ties.T
 
 
-def _shares(n_genes: int) -> list[slice]:
-    step = n_genes // (16 * THREADS) + 1
+def _shares(n_genes: int, values: Keys) -> list[slice]:
+    step = n_genes // max(16 * THREADS, len(values.bits) // BLOCK_VALUES) + 1
     return [slice(start, min(start + step, n_genes)) for start in range(0, n_genes, step)]
 
 

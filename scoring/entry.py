@@ -1,22 +1,22 @@
 """Score one entry of a challenge against its Reference. No real cell is read."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TypedDict
 
 import numpy as np
 
 from scoring import store
+from scoring.cache import kept
 from scoring.config import ENGINE_VERSION
+from scoring.h5ad.file import open_h5ad
 from scoring.metrics.catalog import measure
 from scoring.metrics.comparison import Comparison
-from scoring.metrics.metric import Values
-from scoring.prediction import open_prediction
+from scoring.prediction import load_prediction, open_prediction
 from scoring.progress import SILENT, Progress
-from scoring.reference import Reference, load_reference, truth_folder
+from scoring.ranking import Ranking
+from scoring.reference import load_reference, truth_folder
 from scoring.report import Report, build_report
-from scoring.summary import Summary
-from scoring.truth import Truth, load_truth
+from scoring.truth import load_truth
 
 
 class Job(TypedDict):
@@ -26,7 +26,9 @@ class Job(TypedDict):
     reference: str
     #: A folder for this upload's Summaries.
     summaries: str
+    preset: str
     ranked: list[str]
+    shown: list[str]
 
 
 class Result(TypedDict):
@@ -38,54 +40,33 @@ class Result(TypedDict):
     notes: list[str]
 
 
-@dataclass(frozen=True)
-class _Notes:
-    notes: list[str]
-
-
 def score_entry(job: Job, progress: Progress = SILENT) -> Result:
     """The upload is opened only if no Summary of it is stored for these controls and rules."""
     reference = load_reference(Path(job["reference"]))
+    rules, config = reference.rules, reference.config
     truth = load_truth(truth_folder(Path(job["reference"])))
-    key = store.key_of(reference.truth_key, reference.rules.cells, ENGINE_VERSION)
-    folder = Path(job["summaries"], key)
-    try:
-        notes, values = _measure_stored(folder, truth)
-    except store.StoreError:
-        store.discard(folder)
-        _store_summaries(Path(job["upload"]), folder, reference, truth, progress)
-        notes, values = _measure_stored(folder, truth)
-    report, draws = build_report(reference, values, job["ranked"])
+    ranking = Ranking(job["preset"], job["ranked"], job["shown"])
+
+    def summarise(draft: Path) -> None:
+        with open_h5ad(Path(job["upload"])) as file, open_prediction(file, rules, config) as cells:
+            cells.save(draft, truth, progress)
+
+    folder = Path(job["summaries"], store.key_of(reference.truth_key, rules.cells, ENGINE_VERSION))
+    notes, summaries = kept(folder, lambda own: load_prediction(own, rules), summarise)
+    values = {}
+    for panel in rules.panels:
+        pred, real = summaries.pop(panel), truth.panel(panel, SILENT).summary
+        values[panel] = measure(Comparison(pred, real, rules.genes, config), ranking.metrics)
+    report, draws = build_report(reference, values, ranking)
     return Result(
         report=report,
         draws=[float(draw) if np.isfinite(draw) else None for draw in draws],
         values={
             panel: {name: _defined(labels, own) for name, own in values[panel].items()}
-            for panel, labels in reference.rules.panels.items()
+            for panel, labels in rules.panels.items()
         },
         notes=notes,
     )
-
-
-def _store_summaries(
-    upload: Path, folder: Path, reference: Reference, truth: Truth, progress: Progress
-) -> None:
-    panels = reference.rules.panels
-    steps = progress.split([len(labels) for labels in panels.values()])
-    with open_prediction(upload, reference.rules) as prediction, store.publishing(folder) as draft:
-        store.save(draft, _Notes(prediction.notes))
-        for number, (panel, step) in enumerate(zip(panels, steps, strict=True)):
-            summary = prediction.summarise(panel, truth.panel(panel), truth, step)
-            store.save(draft / f"panel-{number}", summary)
-            del summary
-
-
-def _measure_stored(folder: Path, truth: Truth) -> tuple[list[str], dict[str, Values]]:
-    notes, values = store.load(folder, _Notes).notes, {}
-    for number, panel in enumerate(truth.rules.panels):
-        pred, real = store.load(folder / f"panel-{number}", Summary), truth.panel(panel).summary
-        values[panel] = measure(Comparison(pred, real, truth.rules.genes, truth.config))
-    return notes, values
 
 
 def _defined(labels: list[str], values: np.ndarray) -> dict[str, float]:

@@ -1,9 +1,10 @@
 """The one error that means "the input is at fault", and the wording its messages share."""
 
 from collections.abc import Iterable
+from difflib import get_close_matches
 
 
-class InputError(Exception):
+class InputError(ValueError):
     """A file or a setting cannot be used. Each problem says what is wrong and what to do."""
 
     def __init__(self, *problems: str) -> None:
@@ -28,3 +29,14 @@ def counted(number: int, noun: str) -> str:
     ('1 cell', '1,200 cells')
     """
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def suggestion(given: list[str], candidates: Iterable[str]) -> str:
+    """
+    >>> suggestion(["STAT"], ["MED12", "STAT1"])
+    " The nearest match to 'STAT' is 'STAT1'."
+    """
+    for name in given[:5]:
+        if close := get_close_matches(name[:60], list(candidates), n=1):
+            return f" The nearest match to {name[:60]!r} is {close[0]!r}."
+    return ""

@@ -1,29 +1,17 @@
 """The one pass over cells: pool groups into profiles, and collect the values to be ranked."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-import numba
 import numpy as np
 
 from scoring.arrays import Array, Floats, Ints, Mask, ratio
-from scoring.config import EvalConfig
 from scoring.kernels import moments
+from scoring.keys import InMemory, Keys, Spilled, shelf
+from scoring.recipe import Recipe
 from scoring.rows import Block, Rows, blocks, offsets_of
 from scoring.summary import Bulks
-
-THREADS: int = min(numba.config.NUMBA_NUM_THREADS, 16)
-
-
-@contextmanager
-def threads() -> Iterator[ThreadPoolExecutor]:
-    pool = ThreadPoolExecutor(THREADS)
-    try:
-        yield pool
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 @dataclass(frozen=True)
@@ -33,46 +21,40 @@ class Cells:
     columns: Ints
 
 
-@dataclass(frozen=True)
-class Keys:
-    """Normalised non-zero values by block and gene, laid out as `ranks.rank_sums` describes."""
-
-    bits: Array
-    bases: Ints
-    bounds: Array
-    first_blocks: Ints
-
-
 class Pooling:
     """Pools the given groups, some at a time, into `bulks`."""
 
-    def __init__(self, cells: Cells, groups: Sequence[Ints], ranked: Ints, config: EvalConfig):
-        self._cells, self._groups, self._config = cells, groups, config
+    def __init__(self, cells: Cells, groups: Sequence[Ints], ranked: Ints, recipe: Recipe):
+        self._cells, self._groups, self._recipe = cells, groups, recipe
         n, n_genes = len(groups), len(cells.columns)
         self._ranked: Mask = np.zeros(n_genes, bool)
         self._ranked[cells.columns[ranked]] = True
         self._ranked_columns = cells.columns[ranked]
-        self._buffer = np.empty(0, np.float32)
+        self._shelf: InMemory | Spilled | None = None
+        self._factor = 1.0 if recipe.logged else float(recipe.target_sum or 1)
+        self._transform = _transform(recipe, ranks=bool(len(ranked)))
         sizes = np.array([len(rows) for rows in groups])
         self.bulks = Bulks(sizes, np.empty(n), np.empty((n, n_genes)), np.empty(n))
-        #: Groups by ranked genes: the mean over cells, each scaled to `target_sum`.
+        #: Groups by ranked genes: the mean of the normalised counts, of the recipe's kind.
         self.means = np.empty((n, len(ranked)))
+        #: Groups by ranked genes: whether the gene passes the recipe's filter.
+        self.expressed = np.ones((n, len(ranked)), bool)
 
     def run(self, batch: range, pool: ThreadPoolExecutor, advance: Callable[[int], None]) -> Keys:
         """Pool a batch, calling `advance` with counts of cells. Its Keys last until the next."""
         parts = [list(blocks(self._cells.rows, self._groups[group])) for group in batch]
         flat = [(group, rows) for group, own in zip(batch, parts, strict=True) for rows in own]
         room = offsets_of(np.array([self._cells.rows.stored[rows].sum() for _, rows in flat]))
-        if len(self._buffer) < room[-1]:
-            self._buffer = np.empty(int(room[-1] * 1.1), np.float32)
+        kept = self._shelf = shelf(room, self._shelf)
         bounds = np.empty((len(flat), len(self._ranked) + 1), np.uint32)
 
         def add_up(i: int) -> _Sums | None:
             group, rows = flat[i]
-            block, out = self._cells.rows.take(rows), self._buffer[room[i] : room[i + 1]]
+            block, out = self._cells.rows.take(rows), kept.lend(i)
             whole = len(rows) == len(self._groups[group])
             sums = _Sums.zeros(len(self._ranked), block.totals)
             self._sweep(block, sums, block.totals.sum() if whole else None, (out, bounds[i]))
+            kept.keep(i, out[: bounds[i, -1]])
             if not whole:
                 return sums
             self._finish(group, sums)
@@ -84,19 +66,20 @@ class Pooling:
                 unfinished[group] = unfinished[group].join(sums) if group in unfinished else sums
             advance(len(rows))
         for group, sums in unfinished.items():
-            self._jackknife_in_parts(sums, parts[group - batch.start], pool)
+            if self._recipe.bulk_target_sum:
+                self._jackknife_in_parts(sums, parts[group - batch.start], pool)
             self._finish(group, sums)
-        first_blocks = offsets_of(np.array([len(own) for own in parts]))
-        return Keys(self._buffer.view(np.int32), room[:-1], bounds, first_blocks)
+        return kept.keys(bounds, offsets_of(np.array([len(own) for own in parts])))
 
     def _jackknife_in_parts(
         self, sums: "_Sums", parts: list[Ints], pool: ThreadPoolExecutor
     ) -> None:
         """The jackknife needs a group's sums, so a group of several blocks is read twice."""
+        total, sums.squares = sums.totals.sum(), 0.0
 
         def correct(rows: Ints) -> _Sums:
-            part = _Sums(sums.counts, sums.scaled, np.zeros_like(sums.shifts), 0.0, sums.totals)
-            self._sweep(self._cells.rows.take(rows), part, sums.totals.sum(), None)
+            part = replace(sums, shifts=np.zeros_like(sums.shifts), squares=0.0)
+            self._sweep(self._cells.rows.take(rows), part, total, None)
             return part
 
         for part in pool.map(correct, parts):
@@ -108,45 +91,74 @@ class Pooling:
     ) -> None:
         """Add the block up if given room for `keys`; jackknife it if given the group's total."""
         out, bounds = keys or (np.empty(0, np.float32), np.empty(0, np.uint32))
+        divisors = np.ones_like(block.totals) if self._recipe.logged else block.totals
         sums.squares += moments.sweep(
-            block.values, block.genes, block.starts, block.ends, block.totals,
-            self._ranked, out, bounds, sums.counts, sums.scaled,
+            block.values, block.genes, block.starts, block.ends, divisors,
+            self._ranked, out, bounds, sums.stored, sums.scaled,
+            self._transform, self._factor, sums.transformed,
             _leverage(block.totals, total or 0.0), self._profile_scale(total), sums.shifts,
-            add_up=keys is not None, jackknife=total is not None,
+            add_up=keys is not None,
+            jackknife=total is not None and bool(self._recipe.bulk_target_sum),
         )  # fmt: skip
 
     def _finish(self, group: int, sums: "_Sums") -> None:
+        recipe, n, ranked = self._recipe, len(sums.totals), self._ranked_columns
+        logs = (sums.stored if recipe.logged else sums.transformed) / n
+        self.bulks.totals[group] = sums.totals.sum()
+        if recipe.bulk_target_sum:
+            self.bulks.noise[group] = self._pool_counts(sums, self.bulks.profiles[group])
+        else:
+            self.bulks.profiles[group] = logs[self._cells.columns]
+            scatter = sums.squares / n - np.square(logs).sum()
+            self.bulks.noise[group] = scatter / (n - 1) if n > 1 else 0
+        if recipe.geometric:
+            self.means[group] = np.expm1(logs[ranked])
+        else:
+            linear = sums.transformed if recipe.logged else sums.scaled
+            self.means[group] = linear[ranked] * (self._factor / n)
+        if recipe.min_cpm is not None:
+            self.expressed[group] = sums.scaled[ranked] * (1e6 / n) > recipe.min_cpm
+
+    def _pool_counts(self, sums: "_Sums", profile: Floats) -> float:
+        """Fill in the profile of a group's summed counts, and return its jackknife variance."""
         n, total = len(sums.totals), sums.totals.sum()
-        scale = self._profile_scale(total)
-        leverage = _leverage(sums.totals, total)
-        squares = sums.squares + moments.zero_terms(sums.counts, leverage, scale, sums.shifts)
-        scatter = squares - np.square(sums.shifts).sum() / n
-        self.bulks.totals[group] = total
-        self.bulks.noise[group] = max((n - 1) / n * scatter, 0.0)
-        moments.log_profile(sums.counts[self._cells.columns], scale, self.bulks.profiles[group])
-        self.means[group] = sums.scaled[self._ranked_columns] * (self._config.target_sum / n)
+        scale, leverage = self._profile_scale(total), _leverage(sums.totals, total)
+        moments.log_profile(sums.stored[self._cells.columns], scale, profile)
+        squares = sums.squares + moments.zero_terms(sums.stored, leverage, scale, sums.shifts)
+        return max((n - 1) / n * float(squares - np.square(sums.shifts).sum() / n), 0.0)
 
     def _profile_scale(self, total: float | None) -> float:
-        return self._config.bulk_target_sum / total if total else 0.0
+        return (self._recipe.bulk_target_sum or 0) / total if total else 0.0
+
+
+def _transform(recipe: Recipe, ranks: bool) -> int:
+    """Which of the two scales, logs or counts, is needed and is not the one stored."""
+    if recipe.logged:
+        return moments.EXPM1 if ranks and not recipe.geometric else moments.NOTHING
+    return moments.LOG1P if recipe.geometric or not recipe.bulk_target_sum else moments.NOTHING
 
 
 @dataclass
 class _Sums:
     """Running sums over some cells of one group, by column; see `moments.sweep`."""
 
-    counts: Floats
+    stored: Floats
     scaled: Floats
+    transformed: Floats
     shifts: Floats
     squares: float
     totals: Floats
 
     @classmethod
     def zeros(cls, n_genes: int, totals: Floats) -> "_Sums":
-        return cls(np.zeros(n_genes), np.zeros(n_genes), np.zeros(n_genes), 0.0, totals)
+        stored, scaled, transformed, shifts = np.zeros((4, n_genes))
+        return cls(stored, scaled, transformed, shifts, 0.0, totals)
 
     def join(self, other: "_Sums") -> "_Sums":
-        self.counts += other.counts
+        self.stored += other.stored
         self.scaled += other.scaled
+        self.transformed += other.transformed
+        self.squares += other.squares
         self.totals = np.concatenate([self.totals, other.totals])
         return self
 

@@ -1,73 +1,91 @@
-"""A file of predicted cells: validated, summarised and measured against the truth."""
+"""Predicted cells: validated, summarised and stored."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from scoring import store
 from scoring.arrays import Ints
-from scoring.checks.counts import checked_counts, refuse_empty
 from scoring.checks.genes import gene_columns
 from scoring.checks.labels import Groups, predicted_groups
+from scoring.checks.values import checked_values, refuse_empty
+from scoring.config import EvalConfig
+from scoring.datasets.dataset import Dataset
 from scoring.errors import InputError
-from scoring.h5ad.file import H5ad, open_h5ad
-from scoring.h5ad.matrix import count_runs
-from scoring.metrics.catalog import measure
-from scoring.metrics.comparison import Comparison
-from scoring.metrics.metric import Values
 from scoring.pooling import Cells
 from scoring.progress import SILENT, Progress
+from scoring.recipe import Recipe
+from scoring.rows import count_runs
 from scoring.rules import Rules
-from scoring.summarise import summarise
+from scoring.summarise import Controls, measure_controls, summarise
 from scoring.summary import Summary
-from scoring.truth import RealPanel, Truth
+from scoring.truth import Share, Truth
 
 
 @dataclass(frozen=True)
 class Prediction:
     cells: Cells
     groups: Groups
+    logged: bool
+    rules: Rules
+    config: EvalConfig
     #: What was put right or passed over in reading it.
     notes: list[str]
 
-    def summarise(self, panel: str, real: RealPanel, truth: Truth, progress: Progress) -> Summary:
-        summary = summarise(self.cells, self.groups[panel], real.controls, truth.config, progress)
+    def summarise(
+        self, panel: str, real: Controls, tests: bool, progress: Progress, share: Share = list
+    ) -> Summary:
+        own, controls = self.groups[panel], real if tests else real.untested()
+        if self.rules.own_controls:
+            # Counts are scaled as the real ones were. If those came as logs, to their own median.
+            recipe = Recipe.of(self.config, self.logged, tests)
+            recipe = replace(recipe, target_sum=real.recipe.target_sum)
+            recipe = recipe.settled(self.cells.rows, np.sort(np.concatenate(list(own.values()))))
+            controls = measure_controls(self.cells, own[self.rules.control], recipe)
+        groups = {label: own[label] for label in share(self.rules.panels[panel])}
+        summary = summarise(self.cells, groups, controls, progress)
         refuse_empty(summary)
         return summary
 
-    def measure(self, truth: Truth, progress: Progress = SILENT) -> dict[str, Values]:
-        """By panel, the per-perturbation values of every metric."""
-
-        def one(panel: str, step: Progress) -> Values:
-            real = truth.panel(panel)
-            pred, summary = self.summarise(panel, real, truth, step), real.summary
-            del real  # frees the control index before the metrics take their memory
-            return measure(Comparison(pred, summary, truth.rules.genes, truth.config))
-
+    def save(self, folder: Path, truth: Truth, progress: Progress) -> None:
+        """Genes are always tested, so that what is saved serves any metric."""
+        store.save(folder, self.notes)
         steps = progress.split([len(own) for own in self.groups.values()])
-        return {panel: one(panel, step) for panel, step in zip(self.groups, steps, strict=True)}
+        for number, (panel, step) in enumerate(zip(self.groups, steps, strict=True)):
+            summary = self.summarise(panel, truth.panel(panel, SILENT).controls, True, step)
+            store.save(folder / f"panel-{number}", summary)
+            del summary
+
+
+def load_prediction(folder: Path, rules: Rules) -> tuple[list[str], dict[str, Summary]]:
+    """The notes and, by panel, the Summaries that `Prediction.save` wrote."""
+    folders = {panel: folder / f"panel-{number}" for number, panel in enumerate(rules.panels)}
+    summaries = {panel: store.load(own, Summary) for panel, own in folders.items()}
+    return store.load(folder, list[str]), summaries
 
 
 @contextmanager
-def open_prediction(path: Path, rules: Rules) -> Iterator[Prediction]:
+def open_prediction(file: Dataset, rules: Rules, config: EvalConfig) -> Iterator[Prediction]:
     """Names and labels are checked on entry, and values as the `with` block reads them."""
-    with open_h5ad(path) as file:
-        columns, groups = _check_layout(file, rules)
-        scored = np.zeros(file.n_cells, bool)
-        for own in groups.values():
-            scored[np.concatenate(list(own.values()))] = True
-        notes = []
-        if (np.diff(columns) < 0).any():
-            notes.append("The genes were in another order, and were aligned by name.")
-        if not scored.all():
-            notes.append("The file's control cells were ignored: scoring uses the real ones.")
-        with checked_counts(file, scored, rules.max_counts_per_cell, count_runs(groups)) as rows:
-            yield Prediction(Cells(rows, columns), groups, notes)
+    columns, groups = _check_layout(file, rules)
+    scored = np.zeros(file.n_cells, bool)
+    for own in groups.values():
+        scored[np.concatenate(list(own.values()))] = True
+    notes = []
+    if (np.diff(columns) < 0).any():
+        notes.append("The genes were in another order, and were aligned by name.")
+    if not scored.all():
+        notes.append("The file's control cells were ignored: scoring uses the real ones.")
+    with checked_values(file, scored, rules.values, count_runs(groups)) as rows:
+        if rules.values.logged is None:
+            notes.append(f"The values were read as {'log1p' if rows.logged else 'raw counts'}.")
+        yield Prediction(Cells(rows, columns), groups, rows.logged, rules, config, notes)
 
 
-def _check_layout(file: H5ad, rules: Rules) -> tuple[Ints, Groups]:
+def _check_layout(file: Dataset, rules: Rules) -> tuple[Ints, Groups]:
     for size, limit, what, advice in (
         (file.n_cells, rules.max_cells, "cells", "Send only the cells that are asked for."),
         (file.n_stored, rules.max_stored, "stored values", "Store it as a sparse matrix."),

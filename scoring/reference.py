@@ -6,18 +6,20 @@ from pathlib import Path
 from scoring import store
 from scoring.arrays import Array
 from scoring.config import EvalConfig
-from scoring.metrics.metric import Values
 from scoring.rules import Rules
 
 
 @dataclass(frozen=True)
 class Anchors:
-    """A panel's reference points, per perturbation, so that any subset has its own."""
+    """A panel's reference points, per perturbation, so that any subset has its own.
 
-    baseline: Values
-    replicates: list[Values]
+    Each is an array of records, with a field for every metric, whichever the challenge ranks on.
+    """
+
+    baseline: Array
+    replicates: list[Array]
     #: One split's values, before the Spearman-Brown correction.
-    ceiling_split: Values
+    ceiling_split: Array
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,16 @@
 """From per-perturbation values to what a board shows: margins, scores and their intervals."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, TypedDict
 
 import numpy as np
 
-from scoring.arrays import Array, Floats, Mask, ratio
+from scoring.arrays import Array, Floats, Mask
 from scoring.intervals import percentile_interval
-from scoring.metrics.catalog import select
 from scoring.metrics.metric import Metric, Values
+from scoring.ranking import Ranking
 from scoring.reference import Anchors, Reference
 
 # Fewer perturbations than these give, in turn: an interval that is only approximate, no verdict,
@@ -77,19 +77,19 @@ class _Slice:
         return float(np.mean([metric.aggregate(split, self.weights[0]) for split in splits]))
 
     def ceiling(self, metric: Metric) -> float:
-        if not metric.has_ceiling:
-            return math.nan
-        r = metric.aggregate(self.anchors.ceiling_split, self.weights[0])
-        return float(ratio(2 * r, (1 + r) * (r > 0)))
+        return metric.ceiling(self.anchors.ceiling_split, self.weights[0])
 
-    def score(self, metric: Metric, value: Floats) -> Floats:
+    def score(self, metric: Metric, value: Floats, ranking: Ranking) -> Floats:
+        if metric.scale is None:
+            return value * np.nan
         if np.isnan(value[0]):  # saying nothing at all must not pay
-            value = np.full_like(value, metric.worst)
-        return metric.score(value, self.baseline(metric)[0], self.replicate(metric))
+            value = np.full_like(value, metric.scale.worst)
+        top = self.replicate(metric) if ranking.to_replicate else None
+        return metric.scale.score(value, self.baseline(metric)[0], top).clip(ranking.floor)
 
 
 def build_report(
-    reference: Reference, values: dict[str, Values], ranked: Sequence[str]
+    reference: Reference, values: dict[str, Values], ranking: Ranking
 ) -> tuple[Report, Floats]:
     """The report of an entry, and its overall score in each resample."""
     units, panels = reference.rules.perturbations, list(reference.rules.panels)
@@ -99,11 +99,11 @@ def build_report(
         kind: Literal["overall", "panel", "subgroup"], name: str, slices: list[_Slice]
     ) -> tuple[View, Floats]:
         figures, scores = {}, []
-        for metric in select(reference.config.metrics):
-            figure, score = _figure(metric, slices, values)
+        for metric in ranking.metrics:
+            figure, score = _figure(metric, slices, values, ranking)
             if kind == "overall" or not 0 < figure["n"] < FEWEST_FOR_FIGURE:
                 figures[metric.name] = figure
-            if metric.name in ranked:
+            if metric.name in ranking.ranked:
                 # A total would give away a figure that is withheld.
                 scores.append(score if metric.name in figures else score * np.nan)
         total = np.mean(scores, axis=0)
@@ -128,23 +128,27 @@ def build_report(
     return Report(overall=overall, parts=parts), draws
 
 
-def reference_points(reference: Reference) -> dict[str, Points]:
+def reference_points(reference: Reference, metrics: list[Metric]) -> dict[str, Points]:
     slices = _whole_panels(reference)
-    return {metric.name: _points(metric, slices) for metric in select(reference.config.metrics)}
+    return {metric.name: _points(metric, slices) for metric in metrics}
 
 
-def unsupported(reference: Reference, metrics: Sequence[str]) -> dict[str, str]:
-    """The metrics whose replicate is no better than their baseline in some panel, and why."""
+def unsupported(reference: Reference, ranking: Ranking) -> dict[str, str]:
+    """The metrics that leave no room between a score of 0 and of 1 in some panel, and why."""
     reasons = {}
     for part in _whole_panels(reference):
         where = f" in context {part.panel!r}" if reference.rules.context_col else ""
-        for metric in select(metrics):
-            baseline, replicate = part.baseline(metric)[0], part.replicate(metric)
-            if math.isnan(baseline + replicate):
+        for metric in ranking.metrics:
+            baseline = float(part.baseline(metric)[0])
+            top = part.replicate(metric) if ranking.to_replicate else None
+            span = metric.scale.span(baseline, top) if metric.scale else 1
+            if math.isnan(span):
                 reasons[metric.name] = f"the real effects{where} are too weak to measure it"
-            elif metric.sign * (replicate - baseline) <= 0:
+            elif span <= 0 and top is None:
+                reasons[metric.name] = f"its baseline{where} ({baseline:.3g}) gives no scale"
+            elif span <= 0:
                 reasons[metric.name] = (
-                    f"a replicate{where} ({replicate:.3g}) is no better than the baseline "
+                    f"a replicate{where} ({top:.3g}) is no better than the baseline "
                     f"({baseline:.3g})"
                 )
     return reasons
@@ -169,7 +173,7 @@ def _slices(reference: Reference, panels: list[str], chosen: Mask, draws: Array)
 
 
 def _figure(
-    metric: Metric, slices: list[_Slice], values: dict[str, Values]
+    metric: Metric, slices: list[_Slice], values: dict[str, Values], ranking: Ranking
 ) -> tuple[Figure, Floats]:
     """Every quantity is taken within each panel and then averaged over panels."""
     own = [metric.aggregate(values[s.panel], s.weights) for s in slices]
@@ -177,10 +181,8 @@ def _figure(
     baseline = np.mean([s.baseline(metric) for s in slices], axis=0)
     counted = [s.units[metric.defined(values[s.panel]) & (s.weights[0] > 0)] for s in slices]
     n = len(np.unique(np.concatenate(counted)))
-    margin = score = value * np.nan
-    if metric.better:
-        margin = metric.sign * (value - baseline)
-        score = np.mean([s.score(metric, v) for s, v in zip(slices, own, strict=True)], axis=0)
+    margin = (value - baseline) * (metric.sign if metric.scale else np.nan)
+    score = np.mean([s.score(metric, v, ranking) for s, v in zip(slices, own, strict=True)], axis=0)
     figure = Figure(
         **_points(metric, slices),
         value=_number(value[0]),

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
-from scoring.arrays import Array, Floats, Ints, Mask
+from scoring.arrays import Array, Floats, Ints
 from scoring.errors import InputError
 from scoring.kernels import moments
-from scoring.kernels.rows import tidy
+from scoring.kernels.rows import sparsify, tidy
 
 BLOCK_VALUES = 8 << 20
 
@@ -33,8 +33,8 @@ class Block:
     starts: Ints
     ends: Ints
     totals: Floats = field(init=False)
-    #: Whether a row holds nothing but positive whole numbers.
-    counts_only: Mask = field(init=False)
+    #: The bits that `kernels.rows` names.
+    traits: Array = field(init=False)
 
     @classmethod
     def from_csr(cls, values: Array, genes: Array, offsets: Ints, n_genes: int) -> Self:
@@ -44,12 +44,28 @@ class Block:
         genes = genes.astype(np.int32, copy=False).view(np.uint32)
         block = cls(as_floats(values), genes, offsets[:-1], offsets[1:].copy())
         block.totals = np.empty(len(block.starts))
-        block.counts_only = np.empty(len(block.starts), bool)
+        block.traits = np.empty(len(block.starts), np.uint8)
         if not tidy(
-            block.values, genes, block.starts, block.ends, n_genes, block.totals, block.counts_only
+            block.values, genes, block.starts, block.ends, n_genes, block.totals, block.traits
         ):
             raise corrupt_matrix("it has column indices out of range")
         return block
+
+    @classmethod
+    def from_dense(cls, matrix: Array) -> Self:
+        """Take over a dense matrix of any numeric type."""
+        dense = np.ascontiguousarray(as_floats(matrix))
+        # A row's entries never get ahead of the dense row they come from, so they can share it.
+        values, genes = dense.reshape(-1), np.empty(dense.size, np.uint32)
+        offsets = np.empty(len(dense) + 1, np.int64)
+        sparsify(dense, values, genes, offsets)
+        return cls.from_csr(values, genes, offsets, dense.shape[1])
+
+    @classmethod
+    def from_scipy(cls, matrix: Any) -> Self:
+        """Take over a CSR matrix."""
+        offsets = matrix.indptr.astype(np.int64)
+        return cls.from_csr(matrix.data, matrix.indices, offsets, matrix.shape[1])
 
     def row(self, i: int) -> tuple[Array, Array]:
         span = slice(self.starts[i], self.ends[i])
@@ -78,6 +94,16 @@ def blocks(source: Rows, rows: Ints) -> Iterator[Ints]:
     by_rows = -(-len(rows) // moments.MAX_ROWS)
     if len(rows):
         yield from np.array_split(rows, min(len(rows), max(by_values, by_rows)))
+
+
+def runs(rows: Ints) -> tuple[Ints, Ints]:
+    """Where each stretch of consecutive rows begins, and where it stops."""
+    breaks = np.flatnonzero(np.diff(rows) != 1)
+    return rows[np.r_[0, breaks + 1]], rows[np.r_[breaks, -1]] + 1
+
+
+def count_runs(groups: dict[str, dict[str, Ints]]) -> int:
+    return sum(len(runs(rows)[0]) for panel in groups.values() for rows in panel.values())
 
 
 def offsets_of(lengths: Array) -> Ints:

@@ -1,23 +1,25 @@
 """A file of real cells, divided into panels."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from pathlib import Path
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from scoring.checks.counts import checked_counts
 from scoring.checks.genes import repeated_genes
 from scoring.checks.labels import Groups, group_cells, read_labels
+from scoring.checks.values import checked_values
 from scoring.config import EvalConfig
+from scoring.datasets.dataset import Dataset
+from scoring.datasets.sources import Source, open_source
 from scoring.errors import InputError, examples
 from scoring.genes import Genes
-from scoring.h5ad.file import H5ad, open_h5ad
-from scoring.h5ad.matrix import count_runs
 from scoring.pooling import Cells
-from scoring.rules import WHOLE_FILE, Rules
+from scoring.recipe import Recipe
+from scoring.rows import count_runs
+from scoring.rules import WHOLE_FILE, Rules, ValueRules
 
+_HEADING = "In the real cells:"
 _SYMBOL_COLUMNS = (
     "gene_name",
     "gene_names",
@@ -34,21 +36,35 @@ class Screen:
     cells: Cells
     #: Controls included, in the order of the file's categories: split halves are drawn in it.
     groups: Groups
+    config: EvalConfig
+    logged: bool
+
+    def recipe(self, tests: bool) -> Recipe:
+        return Recipe.of(self.config, self.logged, tests)
 
 
 @contextmanager
-def open_screen(path: Path, config: EvalConfig, resampled: bool = False) -> Iterator[Screen]:
+def open_screen(source: Source, config: EvalConfig, resampled: bool = False) -> Iterator[Screen]:
     """`resampled` says that random subsets of the cells will be read, not only whole groups."""
-    with open_h5ad(path) as file:
-        rules, groups = _survey(file, config)
-        seeks = file.n_cells if resampled else count_runs(groups)
-        every = np.ones(file.n_cells, bool)
-        with checked_counts(file, every, config.max_counts_per_cell, seeks) as rows:
-            yield Screen(rules, Cells(rows, np.arange(file.n_genes)), groups)
+    with ExitStack() as cleanup:
+        try:
+            file = cleanup.enter_context(open_source(source))
+            rules, groups = _survey(file, config)
+            seeks = file.n_cells if resampled else count_runs(groups)
+            every, expected = np.ones(file.n_cells, bool), ValueRules.of(config, predicted=False)
+            rows = cleanup.enter_context(checked_values(file, every, expected, seeks, _HEADING))
+        except InputError as error:
+            raise InputError(_HEADING, *error.problems) from None
+        if not rules.own_controls:  # counts cannot be ranked against logs
+            rules = replace(rules, values=replace(rules.values, logged=rows.logged))
+        yield Screen(rules, Cells(rows, np.arange(file.n_genes)), groups, config, rows.logged)
 
 
-def _survey(file: H5ad, config: EvalConfig) -> tuple[Rules, Groups]:
-    labels = read_labels(file, config.pert_col, "perturbation")
+def _survey(file: Dataset, config: EvalConfig) -> tuple[Rules, Groups]:
+    pert_col = config.pert_col
+    if pert_col == "target" and {"target", "target_gene"} & {*file.obs.columns} == {"target_gene"}:
+        pert_col = "target_gene"  # the default gives way to the Virtual Cell Challenge's name
+    labels = read_labels(file, pert_col, "perturbation")
     context_col = config.context_col or ("context" if "context" in file.obs.columns else None)
     contexts = {WHOLE_FILE: np.arange(file.n_cells)}
     if context_col:
@@ -58,7 +74,7 @@ def _survey(file: H5ad, config: EvalConfig) -> tuple[Rules, Groups]:
     names = file.gene_names()
     problems = repeated_genes(names)
     for panel, own in groups.items():
-        where = f"obs[{config.pert_col!r}]" + (f" in context {panel!r}" if context_col else "")
+        where = f"obs[{pert_col!r}]" + (f" in context {panel!r}" if context_col else "")
         if config.control not in own:
             commonest = sorted(own, key=lambda label: -len(own[label]))
             problems.append(
@@ -72,11 +88,12 @@ def _survey(file: H5ad, config: EvalConfig) -> tuple[Rules, Groups]:
 
     symbols = next((file.gene_names(c) for c in _SYMBOL_COLUMNS if c in file.var.columns), [])
     rules = Rules(
-        genes=Genes(names, symbols if symbols != names else []),
+        genes=Genes(names, symbols if symbols != names else [], config.target_gene_map or {}),
         panels={panel: sorted(own.keys() - {config.control}) for panel, own in groups.items()},
-        pert_col=config.pert_col,
+        pert_col=pert_col,
         control=config.control,
         context_col=context_col if len(groups) > 1 else None,
-        max_counts_per_cell=config.max_counts_per_cell,
+        values=ValueRules.of(config, predicted=True),
+        own_controls=config.control_source == "pred",
     )
     return rules, groups

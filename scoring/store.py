@@ -1,7 +1,7 @@
 """Dataclasses on disk: a folder of `manifest.json` and `.npy` files, whole or not there at all.
 
-The manifest mirrors the dataclass, with a file name in place of each array. Nothing is pickled.
-Arrays are memory-mapped when loaded.
+The manifest mirrors the dataclass, with a file name in place of each array, and has a checksum of
+each part. Nothing is pickled. Arrays are memory-mapped when loaded.
 """
 
 import hashlib
@@ -12,10 +12,12 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, fields, is_dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
 import numpy as np
+import xxhash
 
 FORMAT_VERSION = 1
 
@@ -59,18 +61,20 @@ def discard(folder: Path) -> None:
 
 def save(folder: Path, value: object) -> None:
     folder.mkdir(exist_ok=True)
-    n_arrays = 0
+    checksums: dict[str, str] = {}
 
     def encode(part: Any) -> Any:
-        nonlocal n_arrays
         if is_dataclass(part):
             return {field.name: getattr(part, field.name) for field in fields(part)}
-        n_arrays += 1
-        np.save(folder / f"{n_arrays}.npy", part, allow_pickle=False)
-        return f"{n_arrays}.npy"
+        name = f"{len(checksums) + 1}.npy"
+        np.save(folder / name, part, allow_pickle=False)
+        checksums[name] = checksum_of(folder / name)
+        return name
 
-    text = json.dumps({"format": FORMAT_VERSION, "content": value}, default=encode)
-    (folder / "manifest.json").write_text(text)
+    content = json.loads(json.dumps(value, default=encode))
+    checksums["content"] = xxhash.xxh3_128_hexdigest(json.dumps(content).encode())
+    manifest = {"format": FORMAT_VERSION, "content": content, "checksums": checksums}
+    (folder / "manifest.json").write_text(json.dumps(manifest))
 
 
 def load(folder: Path, kind: type[T]) -> T:
@@ -79,6 +83,7 @@ def load(folder: Path, kind: type[T]) -> T:
             hints = get_type_hints(hint)
             return hint(**{name: decode(item, hints[name]) for name, item in part.items()})
         if get_origin(hint) is np.ndarray:
+            _verify(part, checksum_of(folder / part), manifest)
             # Copy-on-write, not read-only, or numba would compile every kernel a second time.
             return np.asarray(np.load(folder / part, mmap_mode="c", allow_pickle=False))
         if get_origin(hint) is dict:
@@ -91,9 +96,33 @@ def load(folder: Path, kind: type[T]) -> T:
         manifest = json.loads((folder / "manifest.json").read_text())
         if manifest["format"] > FORMAT_VERSION:
             raise StoreError(f"{folder} was written by a newer Cellboard. Upgrade to read it.")
+        text = json.dumps(manifest["content"]).encode()
+        _verify("content", xxhash.xxh3_128_hexdigest(text), manifest)
         return cast(T, decode(manifest["content"], kind))
     except (FileNotFoundError, ValueError, KeyError, TypeError, EOFError) as error:
         raise StoreError(f"{folder} is missing or damaged: {error}") from error
+
+
+def _verify(part: str, checksum: str, manifest: dict[str, Any]) -> None:
+    if checksum != manifest["checksums"][part]:
+        raise ValueError(f"{part} does not match its checksum")
+
+
+def identity_of(path: Path) -> tuple[int, ...]:
+    """Changes whenever the file may have: any write moves its ctime."""
+    stat = path.stat()
+    return stat.st_dev, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+
+
+def checksum_of(path: Path) -> str:
+    """Fast, and sure against accidents. Against forgery, use `sha256_of`."""
+    return _checksum(path, identity_of(path))
+
+
+@lru_cache(maxsize=1024)
+def _checksum(path: Path, _identity: tuple[int, ...]) -> str:
+    with path.open("rb", buffering=0) as file:
+        return str(hashlib.file_digest(file, cast(Any, xxhash.xxh3_128)).hexdigest())
 
 
 def key_of(*parts: object) -> str:

@@ -1,20 +1,22 @@
 """From cells to a Summary. Real data, baselines, split halves and uploads all come this way."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
 from scoring.arrays import Floats, Ints
+from scoring.cityblock import cityblock
 from scoring.config import EvalConfig
 from scoring.controls import ControlIndex
 from scoring.kernels import ranks
-from scoring.metrics.catalog import select
-from scoring.pooling import Cells, Pooling, threads
+from scoring.pooling import Cells, Pooling
 from scoring.progress import SILENT, Progress
+from scoring.recipe import Recipe
 from scoring.rows import MemoryRows
-from scoring.summary import Bulks, DETable, Summary
+from scoring.summary import Bulks, DETable, Summary, benjamini_hochberg
+from scoring.threads import threads
 
 # The index is read from memory once per batch, so larger batches are faster. Each value is 4 bytes.
 BATCH_VALUES = 96 << 20
@@ -23,44 +25,47 @@ BATCH_GROUPS = 256
 
 @dataclass(frozen=True)
 class Controls:
+    #: Settled. Whatever is compared with these controls is prepared as they were.
+    recipe: Recipe
     bulk: Bulks
     #: The genes expressed well enough to test, and their mean normalised values.
     tested: Ints
     means: Floats
     index: ControlIndex
 
+    def untested(self) -> "Controls":
+        """For when only profiles are wanted."""
+        recipe = replace(self.recipe, tests=False)
+        return replace(self, recipe=recipe, tested=self.tested[:0], means=self.means[:0])
+
 
 def measure_controls(
-    cells: Cells, rows: Ints, config: EvalConfig, progress: Progress = SILENT
+    cells: Cells, rows: Ints, recipe: Recipe, progress: Progress = SILENT
 ) -> Controls:
-    """Pool and index the controls. No gene is tested if no metric reads the DE table."""
-    candidates = len(cells.columns) if any(m.reads_de for m in select(config.metrics)) else 0
-    pooling = Pooling(cells, [rows], np.arange(candidates), config)
+    """Pool and index the controls."""
+    recipe = recipe.settled(cells.rows, rows)
+    pooling = Pooling(cells, [rows], np.arange(len(cells.columns) if recipe.tests else 0), recipe)
     with threads() as pool:
         keys = pooling.run(range(1), pool, _counter(progress, len(rows)))
-        per_million = pooling.means[0] * (1e6 / config.target_sum)
-        tested = np.flatnonzero(per_million > config.filter.filter_gene_min_cpm_cell)
+        tested = np.flatnonzero(pooling.expressed[0])
         index = ControlIndex.build(keys, cells.columns[tested], len(rows), pool)
-    return Controls(pooling.bulks, tested, pooling.means[0, tested], index)
+    return Controls(recipe, pooling.bulks, tested, pooling.means[0, tested], index)
 
 
 def summarise(
-    cells: Cells,
-    groups: Mapping[str, Ints],
-    controls: Controls,
-    config: EvalConfig,
-    progress: Progress = SILENT,
+    cells: Cells, groups: Mapping[str, Ints], controls: Controls, progress: Progress = SILENT
 ) -> Summary:
     """Pool each group of rows, and test it against the controls."""
-    pooling = Pooling(cells, list(groups.values()), controls.tested, config)
-    sizes, columns = pooling.bulks.cells, cells.columns[controls.tested]
-    shape, epsilon = pooling.means.shape, config.de.epsilon
+    recipe = controls.recipe
+    pooling = Pooling(cells, list(groups.values()), controls.tested, recipe)
+    sizes, columns, shape = pooling.bulks.cells, cells.columns[controls.tested], pooling.means.shape
     de = DETable(controls.tested, np.empty(shape), np.empty(shape), lfc=pooling.means)
 
     def conclude(group: int, u: Floats, ties: Floats) -> None:
         ranks.p_values(u, ties, sizes[group], controls.index.n_cells, de.p[group])
-        de.fdr[group] = benjamini_hochberg(de.p[group])
-        de.lfc[group] = np.log2((pooling.means[group] + epsilon) / (controls.means + epsilon))
+        if not recipe.global_fdr:
+            de.fdr[group] = benjamini_hochberg(de.p[group])
+        de.lfc[group] = recipe.log2_fold_changes(pooling.means[group], controls.means)
 
     advance = _counter(progress, int(sizes.sum()))
     with threads() as pool:
@@ -68,13 +73,15 @@ def summarise(
             keys = pooling.run(batch, pool, advance)
             u, ties = controls.index.rank_sums(keys, columns, sizes[batch], pool)
             list(pool.map(conclude, batch, u.copy(), ties.copy()))
-    return Summary(list(groups), pooling.bulks, de, controls.bulk)
+    table = de.adjusted_as_one() if recipe.global_fdr else de
+    return Summary(list(groups), pooling.bulks, table, controls.bulk)
 
 
-def benjamini_hochberg(p: Floats) -> Floats:
-    order, adjusted = np.argsort(p)[::-1], np.empty_like(p)
-    adjusted[order] = np.minimum.accumulate(p[order] * (len(p) / np.arange(len(p), 0, -1)))
-    return adjusted
+def mean_values(cells: Cells, groups: Mapping[str, Ints]) -> Floats:
+    """Groups by genes: the mean of the values as they are stored."""
+    as_stored = Recipe.of(EvalConfig(), logged=True, tests=False)
+    nothing = measure_controls(cells, next(iter(groups.values()))[:1], as_stored)
+    return summarise(cells, groups, nothing).bulks.profiles
 
 
 def _batches(stored: Ints) -> Iterator[range]:
@@ -100,5 +107,6 @@ def _counter(progress: Progress, total: int) -> Callable[[int], None]:
 def warm_up() -> None:
     """Load the kernels, or compile them if this is the first time, by scoring two cells."""
     cells = Cells(MemoryRows(np.ones(2), np.arange(2), np.arange(3), 2), np.arange(2))
-    controls = measure_controls(cells, np.array([0]), EvalConfig())
-    summarise(cells, {"": np.array([1])}, controls, EvalConfig())
+    controls = measure_controls(cells, np.array([0]), Recipe.of(EvalConfig(), logged=False))
+    summarise(cells, {"": np.array([1])}, controls)
+    cityblock(np.ones((1, 1)), np.ones((1, 1)))

@@ -1,7 +1,7 @@
 """What is kept of a panel's cells. Every metric is a function of two of these."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,16 +13,12 @@ class Bulks:
     """Groups of cells, each pooled into one expression profile."""
 
     cells: Ints
-    #: Each group's sum of counts.
+    #: Each group's sum of values.
     totals: Floats
-    #: Groups by genes: log1p of the summed counts, scaled to `bulk_target_sum`.
+    #: Groups by genes, on a log scale; `Recipe.bulk_target_sum` says which.
     profiles: Floats
-    #: The jackknife estimate of each profile's sampling variance, summed over genes.
+    #: Each profile's sampling variance, summed over genes.
     noise: Floats
-
-    def mean_counts(self, bulk_target_sum: float) -> Floats:
-        """Groups by genes: the mean count per cell."""
-        return np.expm1(self.profiles) * (self.totals / self.cells / bulk_target_sum)[:, None]
 
 
 @dataclass(frozen=True)
@@ -34,6 +30,10 @@ class DETable:
     p: Floats
     fdr: Floats
     lfc: Floats
+
+    def adjusted_as_one(self) -> Self:
+        """With the FDR taken over all perturbations together."""
+        return replace(self, fdr=benjamini_hochberg(self.p.ravel()).reshape(self.p.shape))
 
     def over(self, genes: Ints) -> Self:
         """This table with exactly the given genes as its columns."""
@@ -67,3 +67,23 @@ class Summary:
         bulks = Bulks(b.cells[rows], b.totals[rows], b.profiles[rows], b.noise[rows])
         table = DETable(de.genes, de.p[rows], de.fdr[rows], de.lfc[rows])
         return Summary(labels, bulks, table, self.control)
+
+    @classmethod
+    def joined(cls, parts: list["Summary"]) -> "Summary":
+        """Summaries of different perturbations against the same controls, in alphabetical order."""
+        labels = [label for part in parts for label in part.perturbations]
+        order = sorted(range(len(labels)), key=labels.__getitem__)
+
+        def join(table: str, *names: str) -> list[Any]:
+            own = [getattr(part, table) for part in parts]
+            return [np.concatenate([getattr(t, name) for t in own])[order] for name in names]
+
+        bulks = Bulks(*join("bulks", "cells", "totals", "profiles", "noise"))
+        de = DETable(parts[0].de.genes, *join("de", "p", "fdr", "lfc"))
+        return cls(sorted(labels), bulks, de, parts[0].control)
+
+
+def benjamini_hochberg(p: Floats) -> Floats:
+    order, adjusted = np.argsort(p)[::-1], np.empty_like(p)
+    adjusted[order] = np.minimum.accumulate(p[order] * (len(p) / np.arange(len(p), 0, -1)))
+    return adjusted

@@ -6,14 +6,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from scoring import store
-from scoring.checks.counts import refuse_empty
+from scoring.cache import fingerprint, kept
+from scoring.checks.values import refuse_empty
 from scoring.config import ENGINE_VERSION, EvalConfig
-from scoring.errors import InputError
+from scoring.datasets.sources import Source
 from scoring.progress import SILENT, Progress
 from scoring.rules import Rules
 from scoring.screen import Screen, open_screen
 from scoring.summarise import Controls, measure_controls, summarise
 from scoring.summary import Summary
+
+#: Picks, from a panel's perturbations, those to work on.
+Share = Callable[[list[str]], list[str]]
 
 
 @dataclass(frozen=True)
@@ -25,77 +29,60 @@ class RealPanel:
 @dataclass(frozen=True)
 class Truth:
     rules: Rules
-    config: EvalConfig
     #: Panels are large, so each is fetched when it is needed and not kept.
-    panel: Callable[[str], RealPanel]
-
-
-@dataclass(frozen=True)
-class _Header:
-    rules: Rules
-    config: EvalConfig
+    panel: Callable[[str, Progress], RealPanel]
 
 
 def measure_panel(
-    screen: Screen, name: str, config: EvalConfig, progress: Progress = SILENT
+    screen: Screen, name: str, tests: bool, progress: Progress = SILENT, share: Share = list
 ) -> RealPanel:
-    groups = {label: screen.groups[name][label] for label in screen.rules.panels[name]}
-    control_rows = screen.groups[name][config.control]
+    groups = {label: screen.groups[name][label] for label in share(screen.rules.panels[name])}
+    control_rows = screen.groups[name][screen.rules.control]
     first, second = progress.split([len(control_rows), sum(map(len, groups.values()))])
-    controls = measure_controls(screen.cells, control_rows, config, first)
-    if not controls.bulk.totals[0]:
-        raise InputError(f"Every value is zero in the control cells, {config.control!r}.")
-    summary = summarise(screen.cells, groups, controls, config, second)
+    controls = measure_controls(screen.cells, control_rows, screen.recipe(tests), first)
+    summary = summarise(screen.cells, groups, controls, second)
     refuse_empty(summary)
     return RealPanel(controls, summary)
 
 
-def save_truth(folder: Path, screen: Screen, config: EvalConfig, progress: Progress) -> None:
-    store.save(folder, _Header(screen.rules, config))
+def save_truth(folder: Path, screen: Screen, progress: Progress) -> None:
+    """Genes are always tested, so that what is saved serves any metric."""
+    store.save(folder, screen.rules)
     steps = progress.split([1] * len(screen.rules.panels))
     for number, (name, step) in enumerate(zip(screen.rules.panels, steps, strict=True)):
-        store.save(folder / f"panel-{number}", measure_panel(screen, name, config, step))
+        store.save(folder / f"panel-{number}", measure_panel(screen, name, True, step))
 
 
 def load_truth(folder: Path) -> Truth:
-    header = store.load(folder, _Header)
-    folders = {name: folder / f"panel-{number}" for number, name in enumerate(header.rules.panels)}
-    return Truth(header.rules, header.config, lambda name: store.load(folders[name], RealPanel))
+    rules = store.load(folder, Rules)
+    folders = {name: folder / f"panel-{number}" for number, name in enumerate(rules.panels)}
+    return Truth(rules, lambda name, _progress: store.load(folders[name], RealPanel))
+
+
+def truth_key(real_hash: str, config: EvalConfig) -> str:
+    return store.key_of(real_hash, config.deciding(), ENGINE_VERSION)
 
 
 @contextmanager
 def open_truth(
-    path: Path, config: EvalConfig, cache: Path | None = None, progress: Progress = SILENT
+    real: Source, config: EvalConfig, tests: bool, progress: Progress = SILENT, share: Share = list
 ) -> Iterator[Truth]:
-    """The truth of a real file, kept in the folder `cache` if one is given."""
-    if cache is None:
-        with open_screen(path, config) as screen:
-            yield Truth(screen.rules, config, lambda name: measure_panel(screen, name, config))
+    """With at least the `share` of each panel. It is kept whole in `cache_real`, if that is set."""
+    if config.cache_real is None:
+        with open_screen(real, config) as screen:
+            yield Truth(screen.rules, lambda p, step: measure_panel(screen, p, tests, step, share))
         return
-    folder = cache / store.key_of(_remembered_sha256(path, cache), config, ENGINE_VERSION)
-    if not _is_intact(folder):
-        store.discard(folder)
-        with open_screen(path, config) as screen, store.publishing(folder) as draft:
-            save_truth(draft, screen, config, progress)
-    yield load_truth(folder)
+
+    def make(draft: Path) -> None:
+        with open_screen(real, config) as screen:
+            save_truth(draft, screen, progress)
+
+    key = truth_key(fingerprint(real, config.cache_real), config)
+    yield kept(Path(config.cache_real, key), _load_whole, make)
 
 
-def _is_intact(folder: Path) -> bool:
-    try:
-        truth = load_truth(folder)
-        for name in truth.rules.panels:
-            truth.panel(name)
-    except store.StoreError:
-        return False
-    return True
-
-
-def _remembered_sha256(path: Path, cache: Path) -> str:
-    """Any write to a file moves its ctime, so a cache hit need not read it again."""
-    stat = path.stat()
-    identity = (stat.st_dev, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
-    note = cache / "hashes" / store.key_of(str(path.resolve()), identity)
-    if not note.exists() or len(note.read_bytes()) != 64:
-        note.parent.mkdir(parents=True, exist_ok=True)
-        note.write_text(store.sha256_of(path))
-    return note.read_text()
+def _load_whole(folder: Path) -> Truth:
+    truth = load_truth(folder)
+    for name in truth.rules.panels:
+        truth.panel(name, SILENT)
+    return truth

@@ -3,8 +3,7 @@ import pytest
 
 from scoring import store
 from scoring.build import build_reference
-from scoring.config import EvalConfig
-from tests.support.screens import SCREEN
+from tests.support.screens import SCREEN, VCC2026
 
 
 @pytest.fixture(scope="session")
@@ -27,7 +26,7 @@ def pred(pred_file):
 
 @pytest.fixture(scope="session")
 def reference_folder(real_file):
-    return build_reference(real_file, store.sha256_of(real_file), EvalConfig(), real_file.parent)
+    return build_reference(real_file, store.sha256_of(real_file), VCC2026, real_file.parent)
 
 
 @pytest.fixture

@@ -54,6 +54,8 @@ def challenge(request: HttpRequest, slug: str) -> Any:
         cells=rules.cells,
         perturbations=rules.panels,
         genes=rules.genes.names,
+        settings={"metrics": list(map(version.label, version.metrics))}
+        | version.reference.config.deciding(),
     )
 
 
@@ -61,7 +63,7 @@ def challenge(request: HttpRequest, slug: str) -> Any:
 def leaderboard(request: HttpRequest, slug: str) -> Any:
     """Each team's best entry, best first."""
     version = Phase.of(slug).current()
-    shown = [metric.name for metric in version.metrics if metric.better]
+    labels = {metric.name: version.label(metric) for metric in version.metrics if metric.better}
     entries = [
         {
             "id": row.submission.pk,
@@ -74,7 +76,7 @@ def leaderboard(request: HttpRequest, slug: str) -> Any:
             "n_entries": row.n_entries,
             "score": row.overall["score"],
             "score_interval": row.overall["score_interval"],
-            "metrics": {name: row.overall["metrics"][name] for name in shown},
+            "metrics": {label: row.overall["metrics"][name] for name, label in labels.items()},
         }
         for row in standings(version)
     ]
@@ -82,7 +84,7 @@ def leaderboard(request: HttpRequest, slug: str) -> Any:
         "challenge": slug,
         "preset": version.preset_name,
         "scoring_version": version.number,
-        "ranked": version.ranked,
+        "ranked": [labels[name] for name in version.ranked],
         "entries": entries,
     }
 

@@ -1,7 +1,7 @@
 """The shapes of the API's answers. A null stands for "not resolvable" or "absent", never for 0."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 from ninja import Field, Schema
 from pydantic import AfterValidator
@@ -58,6 +58,7 @@ class ChallengeOut(Schema):
     cells: int | None = Field(description="The cells required per perturbation")
     perturbations: dict[str, list[str]] = Field(description="By context")
     genes: list[str]
+    settings: dict[str, Any] = Field(description="Saved as a file, they do for `run --config`")
 
 
 class SubmissionOut(Schema):

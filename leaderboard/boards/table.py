@@ -14,6 +14,7 @@ from scoring.report import Figure, View
 @dataclass(frozen=True)
 class Column:
     metric: Metric
+    label: str
     ranked: bool
     digits: int
 
@@ -43,9 +44,8 @@ def lay_out(version: ScoringVersion, views: list[View]) -> Table:
     columns, cells = [], []
     for metric in (metric for metric in version.metrics if metric.better):
         figures = [view["metrics"][metric.name] for view in views]
-        column = Column(
-            metric, metric.name in version.ranked, digits(f["interval"] for f in figures)
-        )
+        ranked, decimals = metric.name in version.ranked, digits(f["interval"] for f in figures)
+        column = Column(metric, version.label(metric), ranked, decimals)
         drawn = bars(Mark.of_figure(figure, metric.sign) for figure in figures)
         columns.append(column)
         cells.append([Cell(column, f, bar) for f, bar in zip(figures, drawn, strict=True)])

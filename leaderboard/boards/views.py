@@ -22,7 +22,7 @@ def board(request: HttpRequest, slug: str) -> HttpResponse:
     version = phase.current()
     ranking = standings(version)
     table = lay_out(version, [standing.overall for standing in ranking])
-    points = reference_points(version.reference)
+    points = reference_points(version.reference, version.metrics)
     context = {
         "challenge": phase.challenge,
         "version": version,

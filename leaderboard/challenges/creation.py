@@ -7,11 +7,13 @@ from django.conf import settings
 from django.db import transaction
 
 from leaderboard.challenges.models import Challenge, Phase, ScoringVersion
-from leaderboard.challenges.ranking import ranked_metrics
+from leaderboard.challenges.ranking import choose, refuse_unsupported
 from scoring import store
 from scoring.build import build_reference
 from scoring.config import ENGINE_VERSION, EvalConfig
+from scoring.metrics.catalog import reported
 from scoring.progress import SILENT, Progress
+from scoring.ranking import Ranking
 from scoring.reference import load_reference
 
 
@@ -24,14 +26,18 @@ def create_challenge(
     cells: int | None = None,
     subgroups: Path | None = None,
     rank: list[str] | None = None,
+    show: list[str] | None = None,
     progress: Progress = SILENT,
 ) -> Phase:
     """Build the Reference, then save the challenge with one public phase."""
     challenge.full_clean()
+    offered = reported(config)
+    default = Ranking(preset, [m.name for m in offered if m.scale], [m.name for m in offered])
+    ranking = choose(default, config.version, rank, show)
     sha256 = store.sha256_of(real)
     references = Path(settings.DATA_DIR, "references")
     folder = build_reference(real, sha256, config, references, cells, subgroups, progress)
-    ranked = ranked_metrics(load_reference(folder), rank)
+    refuse_unsupported(load_reference(folder), ranking)
     _keep_screen(real, sha256)
     with transaction.atomic():
         challenge.save()
@@ -40,7 +46,8 @@ def create_challenge(
             phase=phase,
             number=phase.current_number,
             preset_name=preset,
-            ranked=ranked,
+            ranked=ranking.ranked,
+            shown=ranking.shown,
             real_sha256=sha256,
             reference_key=folder.name,
             engine_version=ENGINE_VERSION,

@@ -6,9 +6,10 @@ from django.db import models
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 
-from scoring.metrics.catalog import select
+from scoring.config import EvalConfig
 from scoring.metrics.metric import Metric
 from scoring.presets import PRESETS, Preset
+from scoring.ranking import Ranking
 from scoring.reference import Reference, load_reference
 
 
@@ -58,8 +59,9 @@ class ScoringVersion(models.Model):
     phase = models.ForeignKey(Phase, models.CASCADE, related_name="versions")
     number = models.PositiveIntegerField()
     preset_name = models.CharField(max_length=40)
-    #: The names of the metrics that make the overall score.
+    #: The names of the metrics that make the overall score, and of those that are only shown.
     ranked = models.JSONField()
+    shown = models.JSONField()
     real_sha256 = models.CharField(max_length=64)
     reference_key = models.CharField(max_length=64)
     engine_version = models.PositiveIntegerField()
@@ -84,8 +86,23 @@ class ScoringVersion(models.Model):
         return _reference(self.reference_folder)
 
     @property
+    def ranking(self) -> Ranking:
+        return Ranking(self.preset_name, self.ranked, self.shown)
+
+    @property
     def metrics(self) -> list[Metric]:
-        return select(self.reference.config.metrics)
+        return self.ranking.metrics
+
+    def label(self, metric: Metric) -> str:
+        return metric.label(self.reference.config.version)
+
+    @property
+    def departures(self) -> dict[str, object]:
+        """The settings, beyond the names of things, in which it differs from its preset."""
+        usual = EvalConfig.from_preset(self.preset_name).deciding()
+        naming = ("pert_col", "control", "context_col", "target_gene_map")
+        own = self.reference.config.deciding().items()
+        return {path: value for path, value in own if value != usual[path] and path not in naming}
 
 
 _reference = lru_cache(maxsize=16)(load_reference)

@@ -1,22 +1,29 @@
-"""Which metrics may make a challenge's overall score."""
+"""Which metrics make a challenge's overall score, and which are only shown."""
 
 from scoring.errors import InputError, examples
 from scoring.metrics.catalog import select
+from scoring.ranking import Ranking
 from scoring.reference import Reference
 from scoring.report import unsupported
 
 
-def ranked_metrics(reference: Reference, chosen: list[str] | None) -> list[str]:
-    """The chosen metrics, or by default all that can rank, provided the data supports each."""
-    able = [metric.name for metric in select(reference.config.metrics) if metric.better]
-    if unable := [name for name in chosen or [] if name not in able]:
-        raise InputError(f"Cannot rank on {examples(unable)}. Choose from: {', '.join(able)}.")
-    ranked = [name for name in able if not chosen or name in chosen]
-    weak = unsupported(reference, able)
-    problems = [f"This data cannot support {n}: {weak[n]}." for n in ranked if n in weak]
+def choose(base: Ranking, version: str, rank: list[str] | None, show: list[str] | None) -> Ranking:
+    """`base`, but for what is given. By default a metric that stops ranking is still shown."""
+    ranked = select(base.ranked if rank is None else rank, version)
+    if unable := [metric.name for metric in ranked if not metric.scale]:
+        raise InputError(f"Cannot rank on {examples(unable)}: a diagnostic can only be shown.")
+    if not ranked:
+        raise InputError("At least one metric must rank.")
+    shown = base.metrics if show is None else select(show, version)
+    names = [metric.name for metric in ranked]
+    return Ranking(base.preset, names, [m.name for m in shown if m.name not in names])
+
+
+def refuse_unsupported(reference: Reference, ranking: Ranking) -> None:
+    weak = unsupported(reference, ranking)
+    problems = [f"This data cannot support {n}: {weak[n]}." for n in ranking.ranked if n in weak]
     if problems:
         way_out = "Use a screen with more cells per perturbation, or with stronger effects"
-        if supported := [name for name in able if name not in weak]:
+        if supported := [name for name in ranking.ranked if name not in weak]:
             way_out += f"; or rank on the other metrics, by adding: --rank {','.join(supported)}"
         raise InputError(*problems, way_out)
-    return ranked

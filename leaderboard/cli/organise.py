@@ -6,17 +6,10 @@ from typing import Annotated
 
 import typer
 
+from leaderboard.cli.options import CACHES, Settings, file_option, names_in, with_settings
 from leaderboard.cli.site import site
-from leaderboard.cli.terminal import (
-    ContextCol,
-    Control,
-    PertCol,
-    PresetName,
-    progress_bar,
-    warn_of_untargeted,
-)
+from leaderboard.cli.terminal import print_notes, progress_bar
 from scoring.errors import InputError, counted
-from scoring.presets import preset_config
 
 challenge = typer.Typer(help="Manage challenges.", no_args_is_help=True)
 user = typer.Typer(help="Manage users.", no_args_is_help=True)
@@ -24,30 +17,28 @@ user = typer.Typer(help="Manage users.", no_args_is_help=True)
 Rank = Annotated[
     str | None, typer.Option(help="The metrics that make the overall score, comma-separated.")
 ]
+Show = Annotated[str | None, typer.Option(help="The metrics that are only shown, likewise.")]
 
 
 @challenge.command("create")
+@with_settings("vcc2026", without=CACHES)
 def create_challenge(
+    settings: Settings,
     slug: Annotated[str, typer.Argument(help="Its name in addresses.")],
-    real: Annotated[Path, typer.Option(exists=True, dir_okay=False, help="The real cells.")],
-    preset: PresetName = "vcc2026",
-    pert_col: PertCol = None,
-    control: Control = None,
-    context_col: ContextCol = None,
+    real: Annotated[Path, file_option(help="The real cells.")],
     cells: Annotated[
         int | None,
         typer.Option(min=1, help="Cells required per perturbation. Default: the real median."),
     ] = None,
     subgroups: Annotated[
-        Path | None,
-        typer.Option(exists=True, dir_okay=False, help="A table of perturbation and subgroup."),
+        Path | None, file_option(help="A table of perturbation and subgroup.")
     ] = None,
     rank: Rank = None,
+    show: Show = None,
     title: Annotated[str | None, typer.Option(help="Its name on pages.")] = None,
     description: Annotated[str, typer.Option(help="A paragraph above the board.")] = "",
 ) -> None:
     """Open a challenge, with one public phase, on a file of real cells."""
-    config = preset_config(preset, pert_col=pert_col, control=control, context_col=context_col)
     with site():
         from leaderboard.challenges import creation
         from leaderboard.challenges.models import Challenge
@@ -55,11 +46,11 @@ def create_challenge(
         new = Challenge(slug=slug, title=title or slug, description=description)
         with progress_bar("Building the reference") as progress:
             phase = creation.create_challenge(
-                new, real, preset, config,
-                cells=cells, subgroups=subgroups, rank=_names(rank), progress=progress,
+                new, real, settings.preset.name, settings.config, cells=cells, subgroups=subgroups,
+                rank=names_in(rank), show=names_in(show), progress=progress,
             )  # fmt: skip
         rules = phase.current().reference.rules
-    warn_of_untargeted(rules)
+    print_notes(rules.untargeted())
     print(
         f"{counted(len(rules.perturbations), 'perturbation')} in "
         f"{counted(len(rules.panels), 'context')}, {counted(len(rules.genes.names), 'gene')}, "
@@ -89,6 +80,7 @@ def rescore(
     slug: str,
     wait: Annotated[bool, typer.Option("--wait", help="Return once it is on the board.")] = False,
     rank: Rank = None,
+    show: Show = None,
 ) -> None:
     """Score every entry again. The board switches when all are done."""
     with site():
@@ -101,7 +93,7 @@ def rescore(
         phase = Phase.objects.filter(challenge__slug=slug).first()
         if phase is None:
             raise InputError(f"There is no challenge {slug!r}.")
-        version = rescoring.start(phase, _names(rank))
+        version = rescoring.start(phase, names_in(rank), names_in(show))
         print(f"Rescoring as version {version.number}.")
         if not wait:
             return
@@ -122,7 +114,3 @@ def rescore(
                 *(f"{e.submission.name!r}: {' '.join(e.problems)}" for e in state.losses),
             )
         print(f"The board shows version {phase.current_number}.")
-
-
-def _names(listed: str | None) -> list[str] | None:
-    return [name.strip() for name in listed.split(",") if name.strip()] if listed else None

@@ -1,24 +1,14 @@
-"""What several commands share: their options, and a progress bar."""
+"""What commands show: progress, notes and tables."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import TYPE_CHECKING
 
-import typer
-
-from scoring.progress import Progress
+from scoring.progress import SILENT, Progress
 
 if TYPE_CHECKING:
-    from scoring.rules import Rules
-
-PresetName = Annotated[str, typer.Option("--preset", help="The protocol to score under.")]
-PertCol = Annotated[str | None, typer.Option(help="The obs column of perturbation labels.")]
-Control = Annotated[str | None, typer.Option(help="The label of control cells.")]
-ContextCol = Annotated[
-    str | None,
-    typer.Option(help="The obs column of contexts, scored apart. Default: 'context', if present."),
-]
+    import polars as pl
 
 
 @contextmanager
@@ -35,12 +25,31 @@ def progress_bar(description: str) -> Iterator[Progress]:
         bar.update(task, completed=1)
 
 
-def warn_of_untargeted(rules: "Rules") -> None:
-    labels = rules.perturbations
-    resolved = len(set(rules.genes.targets_of(labels).rows))
-    if resolved < len(labels):
-        print(
-            f"Note: {len(labels) - resolved} of {len(labels)} perturbations do not name a measured "
-            "gene, so no target gene is left out of their metrics.",
-            file=sys.stderr,
-        )
+def progress_if_watched(description: str) -> AbstractContextManager[Progress]:
+    return progress_bar(description) if sys.stderr.isatty() else nullcontext(SILENT)
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    for note in dict.fromkeys(notes):
+        print(f"Note: {note}", file=sys.stderr)
+
+
+def print_table(table: "pl.DataFrame") -> None:
+    """Whole, with numbers to the right, and a dash for whatever is missing."""
+    import polars as pl
+    from rich import box, console
+    from rich.table import Column, Table
+
+    def text(value: object) -> str:
+        if isinstance(value, float):
+            return f"{value:z.4f}" if abs(value) >= 0.01 or not value else f"{value:.2e}"
+        return "-" if value is None else str(value)
+
+    columns = [
+        Column(name, justify="left" if kind == pl.String else "right", no_wrap=True)
+        for name, kind in table.schema.items()
+    ]
+    shown = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for row in table.fill_nan(None).iter_rows():
+        shown.add_row(*map(text, row))
+    console.Console(width=200, markup=False, emoji=False).print(shown)

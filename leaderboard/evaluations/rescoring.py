@@ -6,7 +6,7 @@ from django.db import transaction
 from django.db.models import F
 
 from leaderboard.challenges.models import Phase, ScoringVersion
-from leaderboard.challenges.ranking import ranked_metrics
+from leaderboard.challenges.ranking import choose, refuse_unsupported
 from leaderboard.evaluations import queue
 from leaderboard.evaluations.models import UNFINISHED, Evaluation, State
 from scoring.config import ENGINE_VERSION
@@ -26,15 +26,20 @@ class Rescore:
 
 
 @transaction.atomic
-def start(phase: Phase, rank: list[str] | None = None) -> ScoringVersion:
+def start(
+    phase: Phase, rank: list[str] | None = None, show: list[str] | None = None
+) -> ScoringVersion:
     """Queue every entry behind live uploads. A rescore still under way gives way to this one."""
     phase = phase.locked()
     current, previous = phase.current(), phase.pending()
+    ranking = choose(current.ranking, current.reference.config.version, rank, show)
+    refuse_unsupported(current.reference, ranking)
     version = ScoringVersion.objects.create(
         phase=phase,
         number=(previous or current).number + 1,
         preset_name=current.preset_name,
-        ranked=ranked_metrics(current.reference, rank or current.ranked),
+        ranked=ranking.ranked,
+        shown=ranking.shown,
         real_sha256=current.real_sha256,
         reference_key=current.reference_key,
         engine_version=ENGINE_VERSION,

@@ -46,7 +46,9 @@ def score_next(run: Runner) -> bool:
         "upload": str(claimed.submission.path),
         "summaries": str(claimed.submission.summaries_folder),
         "reference": str(claimed.version.reference_folder),
+        "preset": claimed.version.preset_name,
         "ranked": claimed.version.ranked,
+        "shown": claimed.version.shown,
     }
     try:
         _record(claimed, run(job, report))

@@ -5,15 +5,15 @@ from collections import Counter
 import numpy as np
 
 from scoring.arrays import Ints
+from scoring.datasets.dataset import Dataset
 from scoring.errors import InputError, counted, examples
 from scoring.genes import Genes
-from scoring.h5ad.file import H5ad
 
 _MOST_GENES = 10_000_000
 _MOST_COLUMNS_SEARCHED = 20
 
 
-def gene_columns(file: H5ad, genes: Genes) -> Ints:
+def gene_columns(file: Dataset, genes: Genes) -> Ints:
     """For each of the screen's genes, the column of the file that holds it."""
     if file.n_genes > _MOST_GENES:
         raise InputError(f"X has {file.n_genes:,} genes, where {len(genes.names):,} are expected.")
@@ -37,7 +37,7 @@ def repeated_genes(names: list[str]) -> list[str]:
     ]
 
 
-def _problems(file: H5ad, found: list[str], wanted: list[str]) -> list[str]:
+def _problems(file: Dataset, found: list[str], wanted: list[str]) -> list[str]:
     have, want = set(found), set(wanted)
     if not have & want:
         numbered = all(name.isdigit() for name in found)
@@ -61,7 +61,7 @@ def _problems(file: H5ad, found: list[str], wanted: list[str]) -> list[str]:
     return problems
 
 
-def _where_names_are(file: H5ad, wanted: set[str]) -> str:
+def _where_names_are(file: Dataset, wanted: set[str]) -> str:
     for column in file.var.columns[:_MOST_COLUMNS_SEARCHED]:
         if len(wanted.intersection(file.gene_names(column))) > len(wanted) / 2:
             return f"The names are in var[{column!r}]: set `adata.var_names` to that column."

@@ -2,26 +2,25 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from difflib import get_close_matches
 
 import numpy as np
 
 from scoring.arrays import Ints
-from scoring.errors import InputError, counted, examples
-from scoring.h5ad.file import H5ad
-from scoring.h5ad.tables import Column
+from scoring.datasets.columns import Column
+from scoring.datasets.dataset import Dataset
+from scoring.errors import InputError, counted, examples, suggestion
 from scoring.rules import Rules
 
 #: By panel and then by label, the rows of a file.
 Groups = dict[str, dict[str, Ints]]
 
 
-def read_labels(file: H5ad, name: str, meaning: str) -> Column:
+def read_labels(file: Dataset, name: str, meaning: str) -> Column:
     if name not in file.obs.columns:
         have = f"it has {examples(file.obs.columns, 8)}" if file.obs.columns else "it has none"
         raise InputError(
             f"obs has no column {name!r}, which must give each cell's {meaning}; {have}."
-            f"{_suggestion([name], file.obs.columns)}"
+            f"{suggestion([name], file.obs.columns)}"
         )
     column = file.labels(name)
     if len(unlabelled := np.flatnonzero(column.codes < 0)):
@@ -40,8 +39,8 @@ def group_cells(labels: Column, contexts: dict[str, Ints]) -> Groups:
     return groups
 
 
-def predicted_groups(file: H5ad, rules: Rules) -> Groups:
-    """The rows of each expected perturbation, in the order of the rules. Controls are left out."""
+def predicted_groups(file: Dataset, rules: Rules) -> Groups:
+    """The rows of each expected perturbation, in the rules' order; then any controls used."""
     labels = _spelt(file, rules.pert_col, "perturbation", [*rules.perturbations, rules.control])
     if rules.context_col:
         contexts = _spelt(file, rules.context_col, "context", list(rules.panels)).groups()
@@ -52,16 +51,22 @@ def predicted_groups(file: H5ad, rules: Rules) -> Groups:
     where = f"obs[{rules.context_col!r}]"
     problems = list(_mismatches(where, "context", list(groups), list(rules.panels)))
     for panel in filter(groups.__contains__, rules.panels):
-        groups[panel].pop(rules.control, None)
+        own = {label: rows for label, rows in groups[panel].items() if label != rules.control}
         where = f"obs[{rules.pert_col!r}]" + (f" in context {panel!r}" if rules.context_col else "")
-        problems += _mismatches(where, "perturbation", list(groups[panel]), rules.panels[panel])
-        problems += _wrong_sizes(where, groups[panel], rules.cells)
+        problems += _mismatches(where, "perturbation", list(own), rules.panels[panel])
+        problems += _wrong_sizes(where, own, rules.cells)
+        if rules.own_controls and rules.control not in groups[panel]:
+            problems.append(
+                f"{where} has no control cells labelled {rules.control!r}. Under these settings a "
+                "prediction is compared with its own controls, so add some."
+            )
     if problems:
         raise InputError(*problems)
-    return {panel: {p: groups[panel][p] for p in own} for panel, own in rules.panels.items()}
+    used = [rules.control] if rules.own_controls else []
+    return {name: {p: groups[name][p] for p in own + used} for name, own in rules.panels.items()}
 
 
-def _spelt(file: H5ad, name: str, meaning: str, expected: list[str]) -> Column:
+def _spelt(file: Dataset, name: str, meaning: str, expected: list[str]) -> Column:
     """A column, with labels respelt where letter case alone parts them from one expected label."""
     column, known = read_labels(file, name, meaning), set(expected)
     if column.numeric and known.isdisjoint(column.names):
@@ -84,7 +89,7 @@ def _mismatches(where: str, noun: str, found: list[str], expected: list[str]) ->
     if unknown:
         yield (
             f"{where} has {counted(len(unknown), f'unknown {noun}')}: {examples(unknown)}. "
-            f"Rename or remove those cells.{_suggestion(unknown, missing or expected)}"
+            f"Rename or remove those cells.{suggestion(unknown, missing or expected)}"
         )
 
 
@@ -97,10 +102,3 @@ def _wrong_sizes(where: str, groups: dict[str, Ints], required: int | None) -> I
             f"{found}. Each needs exactly {required:,}, because the number of cells sets how many "
             "genes come out significant."
         )
-
-
-def _suggestion(given: list[str], candidates: list[str]) -> str:
-    for name in given[:5]:
-        if close := get_close_matches(name[:60], candidates, n=1):
-            return f" The nearest match to {name[:60]!r} is {close[0]!r}."
-    return ""

@@ -9,8 +9,7 @@ import numpy as np
 from scoring.arrays import Array, Ints
 from scoring.errors import InputError
 from scoring.h5ad.guards import damage_is_refused, member
-from scoring.kernels.rows import sparsify
-from scoring.rows import Block, as_floats, corrupt_matrix, offsets_of
+from scoring.rows import Block, corrupt_matrix, offsets_of, runs
 
 
 class SparseRows:
@@ -38,12 +37,7 @@ class DenseRows:
         self.compressed = _is_compressed(values)
 
     def take(self, rows: Ints) -> Block:
-        dense = as_floats(_read_spans([self.values], *runs(rows))[0])
-        # A row's entries never get ahead of the dense row they come from, so they can share it.
-        values, genes = dense.reshape(-1), np.empty(dense.size, np.uint32)
-        offsets = np.empty(len(rows) + 1, np.int64)
-        sparsify(dense, values, genes, offsets)
-        return Block.from_csr(values, genes, offsets, self.n_genes)
+        return Block.from_dense(_read_spans([self.values], *runs(rows))[0])
 
 
 @dataclass(frozen=True)
@@ -87,16 +81,6 @@ class Matrix:
         if offsets[0] or offsets[-1] > self.n_stored or (offsets[1:] < offsets[:-1]).any():
             raise corrupt_matrix("its offsets (indptr) fall, or run past its values")
         return SparseRows(values, genes, offsets, width)
-
-
-def runs(rows: Ints) -> tuple[Ints, Ints]:
-    """Where each stretch of consecutive rows begins, and where it stops."""
-    breaks = np.flatnonzero(np.diff(rows) != 1)
-    return rows[np.r_[0, breaks + 1]], rows[np.r_[breaks, -1]] + 1
-
-
-def count_runs(groups: dict[str, dict[str, Ints]]) -> int:
-    return sum(len(runs(rows)[0]) for panel in groups.values() for rows in panel.values())
 
 
 def _read_spans(datasets: list[h5py.Dataset], firsts: Ints, stops: Ints) -> list[Array]:

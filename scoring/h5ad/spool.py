@@ -1,6 +1,9 @@
 """A scratch copy of X for layouts whose rows cannot be fetched cheaply in any order."""
 
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -29,7 +32,7 @@ class Stacked:
             for part, first, share in zip(self._parts, self._firsts, shares, strict=False)
             if len(share)
         ]
-        return _as_block(sparse.vstack(pieces, format="csr"))
+        return Block.from_scipy(sparse.vstack(pieces, format="csr"))
 
 
 class Striped:
@@ -42,12 +45,25 @@ class Striped:
 
     def take(self, rows: Ints) -> Block:
         pieces = [_as_scipy(part.take(rows), part.n_genes) for part in self._parts]
-        return _as_block(sparse.hstack(pieces, format="csr"))
+        return Block.from_scipy(sparse.hstack(pieces, format="csr"))
+
+
+@contextmanager
+def scratch_file() -> Iterator[h5py.File]:
+    with tempfile.TemporaryDirectory(prefix="cellboard-") as folder:
+        path = Path(folder, "rows.h5")
+        with h5py.File(path, "w", locking=False) as scratch:
+            path.unlink()  # so that not even a killed process leaves it behind
+            yield scratch
+
+
+def stack(pieces: Iterable[sparse.csr_array], scratch: h5py.File) -> Rows:
+    return Stacked([_write(scratch, piece) for piece in pieces])
 
 
 def unpack(source: Rows, scratch: h5py.File) -> Rows:
     """Copy compressed rows, reading them once and in order."""
-    return Stacked([_write(scratch, piece) for piece in _stripes(source)])
+    return stack(_stripes(source), scratch)
 
 
 def transpose(columns: Rows, scratch: h5py.File) -> Rows:
@@ -80,8 +96,3 @@ def _as_scipy(block: Block, n_genes: int) -> sparse.csr_array:
         values, genes, offsets = block.csr(np.arange(len(block.starts)))
     arrays = (values, genes.view(np.int32), offsets.astype(np.int32))
     return sparse.csr_array(arrays, shape=(len(block.starts), n_genes))
-
-
-def _as_block(matrix: sparse.csr_array) -> Block:
-    offsets = matrix.indptr.astype(np.int64)
-    return Block.from_csr(matrix.data, matrix.indices, offsets, matrix.shape[1])

@@ -19,6 +19,8 @@ from scoring.kernels.jit import inlined, kernel, prefetch
 TILE = 256
 MAX_ROWS = 1024
 
+NOTHING, LOG1P, EXPM1 = 0, 1, 2
+
 _SMALL = 0.04  # below this, six terms give log1p to a relative 6e-10
 _ZERO_TERMS = 12
 _ZERO_SERIES_BOUND = 0.12  # below this, _ZERO_TERMS terms do as well
@@ -36,6 +38,9 @@ def sweep(
     bounds: Array,
     sums: Floats,
     scaled_sums: Floats,
+    transform: int,
+    factor: float,
+    transformed_sums: Floats,
     u: Floats,
     profile_scale: float,
     shifts: Floats,
@@ -46,8 +51,11 @@ def sweep(
 
     With `add_up`, add each gene's values to `sums`, and its values over their rows' `divisors` to
     `scaled_sums`. The latter also go into `keys[bounds[g]:bounds[g + 1]]` for `ranked` genes, as
-    float32. With `jackknife`, for which `sums` must come to cover the whole group, add the
-    corrections of d to `shifts` and return the sum of the corrections of d².
+    float32. Their `transform`, log1p(factor * x) or expm1(x), is added to `transformed_sums`.
+
+    With `jackknife`, for which `sums` must come to cover the whole group, add the corrections of d
+    to `shifts` and return the sum of the corrections of d². Otherwise return the sum of the
+    squared logs: of the LOG1P values under that transform, and else of the values as stored.
     """
     n, n_genes = len(starts), len(sums)
     stride = (n | 15) + 17 if n & 16 else (n | 15) + 33  # an odd multiple of 16: no cache aliasing
@@ -67,17 +75,24 @@ def sweep(
             if add_up:
                 bounds[gene] = written
                 out = keys[written:]
-                total, scaled = 0.0, 0.0
+                total, scaled, square = 0.0, 0.0, 0.0
                 for j in range(len(y)):
                     gathered[j] = divisors[rows[j]]
                 for j in range(len(y)):
-                    ratio = y[j] / gathered[j]
+                    ratio = gathered[j] = y[j] / gathered[j]
                     total += y[j]
+                    square += np.float64(y[j]) * y[j]
                     scaled += ratio
                     out[j] = ratio
                 sums[gene] += total
                 scaled_sums[gene] += scaled
                 written += len(y) * ranked[gene]
+                if transform == LOG1P:
+                    total, square = _log_sums(gathered[: len(y)], factor)
+                    transformed_sums[gene] += total
+                elif transform == EXPM1:
+                    transformed_sums[gene] += _expm1_sum(gathered[: len(y)])
+                squares += 0.0 if jackknife else square
             if jackknife and len(y):
                 for j in range(len(y)):
                     gathered[j] = u[rows[j]]
@@ -116,6 +131,24 @@ def _transpose(
             tile_rows[to] = row
             at += np.uint64(1)
         cursors[row] = at
+
+
+@inlined
+def _log_sums(x: Floats, factor: float) -> tuple[float, float]:
+    total, square = 0.0, 0.0
+    for j in range(len(x)):
+        log = _log1p(factor * x[j])
+        total += log
+        square += log * log
+    return total, square
+
+
+@inlined
+def _expm1_sum(x: Floats) -> float:
+    total = 0.0
+    for j in range(len(x)):
+        total += _expm1(x[j])
+    return total
 
 
 @inlined
@@ -205,3 +238,17 @@ def _log1p(x: float) -> float:
     tail = 1 / 9 + q * (1 / 11 + q * (1 / 13 + q * (1 / 15 + q * (1 / 17))))
     atanh = s * (1 + q * (1 / 3 + q * (1 / 5 + q * (1 / 7 + q * tail))))
     return float(np.int32(exponent) * 0.6931471805599453 + 2 * atanh)
+
+
+@inlined
+def _expm1(x: float) -> float:
+    """exp(x) - 1 to a relative 1e-14, likewise."""
+    x = x if x < 700 else 700.0
+    x = x if x > -700 else -700.0
+    halvings = np.int32(np.rint(x * 1.4426950408889634))
+    r = x - halvings * 0.6931471805599453
+    tail = 1 + r * (1 / 9) * (1 + r * (1 / 10) * (1 + r * (1 / 11) * (1 + r * (1 / 12))))
+    tail = 1 + r * (1 / 5) * (1 + r * (1 / 6) * (1 + r * (1 / 7) * (1 + r * (1 / 8) * tail)))
+    rest = r * (1 + r * (1 / 2) * (1 + r * (1 / 3) * (1 + r * (1 / 4) * tail)))
+    power = np.int64((np.int64(halvings) + 1023) << 52).view(np.float64)
+    return float(rest if halvings == 0 else power * (1 + rest) - 1)

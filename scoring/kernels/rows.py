@@ -2,8 +2,13 @@
 
 import numpy as np
 
-from scoring.arrays import Array, Floats, Ints, Mask
+from scoring.arrays import Array, Floats, Ints
 from scoring.kernels.jit import inlined, kernel
+
+# The bits of a row's traits. Each says what all its values are.
+WHOLE, POSITIVE, SMALL = 1, 2, 4
+#: Values below this are SMALL. No log1p of a realistic count reaches it.
+LOG_LIMIT = 15
 
 
 @kernel
@@ -14,12 +19,12 @@ def tidy(
     ends: Ints,
     n_genes: int,
     totals: Floats,
-    counts_only: Mask,
+    traits: Array,
 ) -> bool:
     """Sort each row by gene, sum its duplicates and drop its zeros, in place.
 
-    Fills in each row's total, and whether it holds nothing but positive whole numbers. Returns
-    False on a gene index out of range; no other kernel may then see these rows.
+    Fills in each row's total and traits. Returns False on a gene index out of range; no other
+    kernel may then see these rows.
     """
     dense = np.zeros(n_genes, values.dtype)
     for row in range(len(starts)):
@@ -39,12 +44,14 @@ def tidy(
             dense[:] = 0
             ends[row] = starts[row] + kept
             y = y[:kept]
-        total, whole = 0.0, True
+        total, whole, positive, small = 0.0, True, True, True
         for j in range(len(y)):
             total += y[j]
-            whole &= (y[j] > 0) & (y[j] == np.floor(y[j]))
+            whole &= y[j] == np.floor(y[j])
+            positive &= y[j] > 0
+            small &= y[j] < LOG_LIMIT
         totals[row] = total
-        counts_only[row] = whole and np.isfinite(total)
+        traits[row] = WHOLE * whole + POSITIVE * positive + SMALL * small
     return True
 
 

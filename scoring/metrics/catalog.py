@@ -1,119 +1,106 @@
 """Every metric, and the profiles that select among them."""
 
 import math
+import warnings
 from collections.abc import Sequence
 
-from scoring.errors import InputError, examples
-from scoring.metrics import de, discrimination, expression
+import numpy as np
+
+from scoring.config import EvalConfig
+from scoring.errors import InputError, examples, suggestion
+from scoring.metrics import (
+    curves,
+    discrimination,
+    expression,
+    fold_changes,
+    gene_sets,
+    reach,
+    signs,
+    top_genes,
+)
 from scoring.metrics.comparison import Comparison
 from scoring.metrics.metric import Metric, Values
 
-_METRICS = [
-    Metric(
+FAMILIES = (expression, discrimination, top_genes, gene_sets, curves, fold_changes, signs, reach)
+CATALOG: dict[str, Metric] = {m.name: m for family in FAMILIES for m in family.METRICS}
+BY_ANY_NAME = CATALOG | {metric.v1_name: metric for metric in CATALOG.values() if metric.v1_name}
+#: Names that cell-eval2 recognises and does not compute either.
+SKIPPED = ("edistance_pearson", "pearson_edistance", "clustering_agreement")
+
+PROFILES = {
+    "full": list(CATALOG),
+    "anndata": [name for name, metric in CATALOG.items() if not metric.reads_de],
+    "de": [name for name, metric in CATALOG.items() if metric.reads_de],
+    "minimal": [
+        "expr_mae",
+        "expr_mse",
+        "delta_pearson",
+        "pds_l1",
+        "de_wilcoxon_overlap",
+        "de_wilcoxon_precision",
+        "de_wilcoxon_nsig_counts_real",
+        "de_wilcoxon_nsig_counts_pred",
+    ],
+    "pds": ["pds_l1"],
+    "vcc": ["de_wilcoxon_overlap", "pds_l1", "expr_mae"],
+    "vcc2026": [
         "pds_cosine",
-        "Discrimination",
-        "Whether each predicted effect is closer to its own real effect than to those of the "
-        "other perturbations. Guessing gives 0.5.",
-        "higher",
-        discrimination.pds_cosine,
-        has_ceiling=True,
-    ),
-    Metric(
         "expr_mse_unbiased_capped_norm",
-        "Expression error",
-        "The squared error of the predicted profiles, less sampling noise, as a share of the error "
-        "of predicting no change.",
-        "lower",
-        ratio_of=("expr_mse_unbiased_capped", "expr_distance_unbiased"),
-        clamp=(0, 1),
-        worst=math.inf,
-    ),
-    Metric(
         "de_wilcoxon_direction_fidelity_yield_raw",
-        "Direction fidelity",
-        "The share of the genes called significant that move the right way. Calling fewer genes "
-        "than really respond lowers it.",
-        "higher",
-        de.direction_fidelity_yield_raw,
-        reads_de=True,
-    ),
-    Metric(
         "de_wilcoxon_direction_reach_raw",
-        "Direction reach",
-        "How far down its own ranking of the responding genes a prediction keeps nine in ten "
-        "directions right.",
-        "higher",
-        de.direction_reach_raw,
-        reads_de=True,
-    ),
-    Metric(
         "de_wilcoxon_sig_jaccard",
-        "Gene set overlap",
-        "The genes significant in both the prediction and the real cells, as a share of those "
-        "significant in either.",
-        "higher",
-        de.sig_jaccard,
-        reads_de=True,
-    ),
-    Metric(
         "de_wilcoxon_lfc_nmae",
-        "Fold-change error",
-        "The error of the predicted log fold changes on the responding genes, as a share of their "
-        "real size. Predicting no change gives 1.",
-        "lower",
-        de.lfc_nmae,
-        reads_de=True,
-        omits_undefined=True,
-        clamp=(-6, math.inf),
-        worst=math.inf,
-        replicate=de.lfc_nmae_between_halves,
-    ),
-    Metric(
         "expr_mse_unbiased",
-        "Squared error",
-        "The mean squared error of a profile, less the sampling noise of both sides.",
-        None,
-        expression.mse_unbiased,
-    ),
-    Metric(
         "expr_mse_unbiased_capped",
-        "Squared error, capped",
-        "The same with a limit on the noise forgiven: the numerator of the expression error.",
-        None,
-        expression.mse_unbiased_capped,
-    ),
-    Metric(
         "expr_distance_unbiased",
-        "Real effect size",
-        "The mean squared distance of a real profile from the controls, less sampling noise: the "
-        "denominator of the expression error.",
-        None,
-        expression.distance_unbiased,
-    ),
-    Metric(
         "expr_real_mass_ratio",
-        "Real mass ratio",
-        "A check on normalisation: a real profile's total over its target, which should be 1.",
-        None,
-        expression.real_mass_ratio,
-    ),
-]
-
-CATALOG = {metric.name: metric for metric in _METRICS}
-PROFILES = {"vcc2026": list(CATALOG)}
+    ],
+}
 
 
-def select(choice: str | Sequence[str]) -> list[Metric]:
-    """The metrics of a profile or of a list of names."""
-    if isinstance(choice, str) and choice not in PROFILES:
-        raise InputError(f"There is no profile {choice!r}. Choose from {examples(PROFILES, 20)}.")
-    names = PROFILES[choice] if isinstance(choice, str) else choice
-    if unknown := [name for name in names if name not in CATALOG]:
-        raise InputError(f"There is no metric named {examples(unknown)}.")
-    return [CATALOG[name] for name in dict.fromkeys(names)]
+def select(choice: str | Sequence[str], version: str = "v2") -> list[Metric]:
+    """The metrics of a profile, or of a list of names in either version's spelling."""
+    if isinstance(choice, str):
+        if choice not in PROFILES:
+            raise InputError(
+                f"There is no profile {choice!r}. Choose from {examples(PROFILES, 9)}."
+            )
+        return [CATALOG[n] for n in PROFILES[choice] if version != "v1" or CATALOG[n].v1_name]
+    if skipped := [name for name in choice if name in SKIPPED]:
+        warnings.warn(f"Skipping {examples(skipped)}: not implemented.", stacklevel=2)
+    if unknown := [name for name in choice if name not in (*BY_ANY_NAME, *SKIPPED)]:
+        hint = suggestion(unknown, BY_ANY_NAME)
+        raise InputError(f"There is no metric named {examples(unknown)}.{hint}")
+    chosen = {m.name: m for name in choice if (m := BY_ANY_NAME.get(name))}
+    if version == "v1" and (newer := [name for name, m in chosen.items() if not m.v1_name]):
+        raise InputError(f"Version v1 has no {examples(newer)}. Leave those out, or use v2.")
+    return list(chosen.values())
 
 
-def measure(comparison: Comparison) -> Values:
-    """Every per-perturbation metric that the comparison's settings select."""
-    metrics = select(comparison.config.metrics)
-    return {metric.name: metric.compute(comparison) for metric in metrics if metric.compute}
+def reported(config: EvalConfig) -> list[Metric]:
+    """What result tables list: the chosen metrics, and the parts of any that has no rows."""
+    chosen = select(config.metrics, config.version)
+    if not chosen:
+        raise InputError("No metric is chosen. Give a profile, such as 'full', or some names.")
+    parts = [name for metric in chosen if not metric.has_rows for name in metric.parts]
+    return select([metric.name for metric in chosen] + parts)
+
+
+def measure(comparison: Comparison, metrics: Sequence[Metric]) -> Values:
+    """The per-perturbation values that these metrics are aggregated from."""
+    needed = select([name for metric in metrics for name in metric.inputs])
+    n = len(comparison.real.perturbations)
+    values = {m.name: m.panel(comparison) if m.panel else np.empty(n) for m in needed}
+    comparison.memo.clear()
+    gated = comparison.config.version != "v1"
+    for row, pair in enumerate(comparison.pairs()):
+        for metric in needed:
+            own, gate = values[metric.name], metric.gate if gated else None
+            if gate and not gate.admits(pair):
+                own[row] = math.nan
+                continue
+            if metric.each:
+                own[row] = metric.each(pair)
+            if gate and not math.isfinite(own[row]):
+                own[row] = gate.otherwise
+    return values

@@ -7,11 +7,85 @@ from typing import Literal
 
 import numpy as np
 
-from scoring.arrays import Array, Floats, ratio
-from scoring.metrics.comparison import Comparison
+from scoring.arrays import Array, Floats, Mask, ratio
+from scoring.metrics.comparison import Comparison, Pair
 
-#: By metric, one value per perturbation of a panel; NaN where it is undefined.
+#: By metric, one value per perturbation of a panel; NaN or ABSENT where it is undefined.
 Values = dict[str, Floats]
+#: An undefined value that gets no row in result tables, where NaN gets one.
+ABSENT = -math.inf
+
+
+def spread(values: Values, labels: list[str], every: list[str]) -> Values:
+    """From the values of some of a panel's perturbations to those of them all."""
+    present = np.isin(every, labels)
+    filled = {name: np.full(len(every), ABSENT) for name in values}
+    for name, own in values.items():
+        filled[name][present] = own
+    return filled
+
+
+@dataclass(frozen=True)
+class Scale:
+    """From a value to a score: 0 at the baseline, and 1 at a perfect value or at a replicate."""
+
+    better: Literal["higher", "lower"]
+    #: None if there is no limit. A score is then the gain as a share of the baseline.
+    perfect: float | None
+    low: float = 0.0
+    high: float = math.inf
+    #: Whether a score below 0 falls with the square of the error.
+    quadratic: bool = False
+    #: Without a perfect value: whether the baseline may be negative.
+    signed: bool = False
+
+    @property
+    def sign(self) -> int:
+        return -1 if self.better == "lower" else 1
+
+    @property
+    def worst(self) -> float:
+        """What an entry is taken to have reached if it leaves the metric undefined."""
+        return -self.sign * math.inf if math.isfinite(self.low) else 0.0
+
+    def span(self, baseline: float, replicate: float | None = None) -> float:
+        """The gain that scores 1. No score is possible unless it is positive."""
+        top = self.perfect if replicate is None else replicate
+        if top is None:
+            return abs(baseline) if self.signed else baseline
+        return self.sign * (top - baseline)
+
+    def score(self, value: Floats, baseline: float, replicate: float | None = None) -> Floats:
+        score = ratio(self.sign * (value - baseline), np.asarray(self.span(baseline, replicate)))
+        if self.quadratic:
+            score = np.where(score < 0, (1 - (1 - score) ** 2) / 2, score)
+        return score.clip(self.low, self.high)
+
+
+BOUNDED = Scale("higher", 1.0)
+UNFLOORED = Scale("higher", 1.0, low=-math.inf)
+UNBOUNDED = Scale("higher", None, low=-2.0, high=2.0)
+ERROR = Scale("lower", 0.0, low=-6.0, quadratic=True)
+
+
+@dataclass(frozen=True)
+class Gate:
+    """Under version 2, the real cells alone decide which perturbations count."""
+
+    admits: Callable[[Pair], bool]
+    #: Completes "A perturbation counts if the real cells have ...".
+    about: str
+    #: The value of an admitted perturbation that the prediction leaves undefined.
+    otherwise: float = math.nan
+
+
+def mean(weights: Floats, values: Floats) -> Floats:
+    return ratio_of_sums(weights, values, np.ones(len(values)))
+
+
+def ratio_of_sums(weights: Floats, top: Floats, bottom: Floats) -> Floats:
+    defined = np.isfinite(top) & np.isfinite(bottom)
+    return ratio(weights @ np.where(defined, top, 0), weights @ np.where(defined, bottom, 0))
 
 
 @dataclass(frozen=True)
@@ -21,42 +95,55 @@ class Metric:
     #: One sentence for a reader who has never heard of it.
     about: str
     #: None for a diagnostic, which is reported but cannot rank.
-    better: Literal["higher", "lower"] | None
-    compute: Callable[[Comparison], Floats] | None = None
-    #: In place of `compute`: the two metrics whose sums this one is the ratio of.
-    ratio_of: tuple[str, str] | None = None
-    reads_de: bool = False
-    #: Whether an undefined value is left out of result tables, rather than listed as NaN.
-    omits_undefined: bool = False
-    #: The limits of its score.
-    clamp: tuple[float, float] = (-math.inf, math.inf)
-    #: What an entry is taken to have reached if the metric is undefined on all its perturbations.
-    worst: float = 0.0
+    scale: Scale | None
+    #: Its formula is `each` if a perturbation's value depends on no other, and else `panel`. With
+    #: neither, it exists only as an aggregate of its `parts`.
+    each: Callable[[Pair], float] | None = None
+    panel: Callable[[Comparison], Floats] | None = None
+    #: Its name under version 1. Without one, it does not exist there.
+    v1_name: str | None = None
+    gate: Gate | None = None
+    #: One number from a row of weights and the values of its `parts`, by default its own.
+    pool: Callable[..., Floats] = mean
+    parts: tuple[str, ...] = ()
     #: Whether it is a reliability, so that Spearman-Brown gives it a ceiling.
     has_ceiling: bool = False
     #: Its own replicate estimator, from a comparison of halves and one of the whole with itself.
     replicate: Callable[[Comparison, Comparison], Floats] | None = None
 
     @property
+    def better(self) -> str | None:
+        return self.scale.better if self.scale else None
+
+    @property
     def sign(self) -> int:
-        return -1 if self.better == "lower" else 1
+        return self.scale.sign if self.scale else 1
 
-    def defined(self, values: Values) -> Array:
+    @property
+    def reads_de(self) -> bool:
+        return self.name.startswith("de_")
+
+    @property
+    def has_rows(self) -> bool:
+        return bool(self.each or self.panel)
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return self.parts or (self.name,)
+
+    def label(self, version: str) -> str:
+        return self.v1_name if version == "v1" and self.v1_name else self.name
+
+    def defined(self, values: Values | Array) -> Mask:
         """Which perturbations count towards it."""
-        return np.asarray(
-            np.isfinite([values[n] for n in self.ratio_of or [self.name]]).all(axis=0)
-        )
+        return np.asarray(np.isfinite([values[name] for name in self.inputs]).all(axis=0))
 
-    def aggregate(self, values: Values, weights: Floats | None = None) -> Floats:
-        """The mean, or the ratio of sums, under each row of weights. NaN if it has no basis."""
-        defined = self.defined(values)
-        top, bottom = (
-            (values[n] for n in self.ratio_of) if self.ratio_of else (values[self.name], 1)
-        )
-        weights = np.ones(len(defined)) if weights is None else weights
-        return ratio(weights @ np.where(defined, top, 0), weights @ np.where(defined, bottom, 0))
+    def aggregate(self, values: Values | Array, weights: Floats | None = None) -> Floats:
+        """Under each row of weights, by default one of ones. NaN if it has no basis."""
+        own = [values[name] for name in self.inputs]
+        return self.pool(np.ones(len(own[0])) if weights is None else weights, *own)
 
-    def score(self, value: Floats, baseline: float, replicate: float) -> Floats:
-        """0 at the baseline and 1 at the replicate. NaN if the replicate is not the better one."""
-        span = np.asarray(self.sign * (replicate - baseline))
-        return ratio(self.sign * (value - baseline), span).clip(*self.clamp)
+    def ceiling(self, split: Values | Array, weights: Floats | None = None) -> float:
+        """Spearman-Brown, from the values of one half of the real cells against the other."""
+        r = float(self.aggregate(split, weights)) if self.has_ceiling else math.nan
+        return 2 * r / (1 + r) if r > 0 else math.nan

@@ -11,12 +11,12 @@ from leaderboard.challenges.models import Challenge
 from leaderboard.evaluations import child
 from leaderboard.evaluations.models import Evaluation
 from leaderboard.evaluations.worker import score_next
-from scoring.config import EvalConfig
+from tests.support.screens import VCC2026
 
 
 @pytest.fixture
 def phase(db, real_file):
-    yield create_challenge(Challenge(slug="cup", title="Cup"), real_file, "vcc2026", EvalConfig())
+    yield create_challenge(Challenge(slug="cup", title="Cup"), real_file, "vcc2026", VCC2026)
     cache.clear()
     for folder in ("uploads", "summaries"):
         shutil.rmtree(settings.DATA_DIR / folder)

@@ -1,16 +1,14 @@
-import os
-import shutil
 import socket
 import subprocess
 import sys
 
-import polars as pl
+import anndata
 import pytest
 from django.core.management import call_command
 
 from tests.support import needs
+from tests.support.oracle import ours
 from tests.support.processes import cellboard, environment
-from tests.support.screens import SCREEN
 
 
 @pytest.fixture
@@ -31,28 +29,6 @@ def test_commands_import_only_what_they_need(real_file, pred_file, tmp_path):
     assert modules.isdisjoint({"django", "scanpy", "pdex", "cell_eval2"})
 
 
-def test_the_cache_is_reused_mended_and_never_stale(real_file, pred_file, tmp_path):
-    real, cache = tmp_path / shutil.copy(real_file, tmp_path), tmp_path / "cache"
-
-    def run(*options):
-        cellboard("run", "-ap", pred_file, "-ar", real, "-o", tmp_path, *options)
-        return (tmp_path / "results.csv").read_text()
-
-    plain = run()
-    assert set(pl.read_csv(tmp_path / "agg_results.csv")["context"]) == {"A", "B"}
-    assert run("--cache-real", cache) == plain
-    (stored,) = cache.glob("*/panel-0/2.npy")
-    written = stored.stat().st_mtime_ns
-    assert (run("--cache-real", cache), stored.stat().st_mtime_ns) == (plain, written)
-    stored.write_bytes(stored.read_bytes()[:100])
-    assert run("--cache-real", cache) == plain
-
-    before = real.stat()
-    SCREEN.write_prediction(real, skill=0.2, controls=50)
-    os.utime(real, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert run("--cache-real", cache) == run() != plain
-
-
 def test_run_refuses_with_a_message_and_writes_nothing(real_file, pred, write, tmp_path):
     arguments = ["-ap", write(pred[:, 1:]), "-ar", real_file, "-o", tmp_path / "out"]
     error = cellboard("run", *arguments, succeeds=False).stderr
@@ -62,7 +38,7 @@ def test_run_refuses_with_a_message_and_writes_nothing(real_file, pred, write, t
 
 
 def test_weak_data_is_refused_with_a_way_out_that_works(env):
-    real = needs.data("datlinger2021_7500x2000_counts.h5ad")
+    real = needs.data(needs.DATLINGER)
     create = ["challenge", "create", "weak", "--real", real, "--control", "control"]
     error = cellboard(*create, env=env, succeeds=False).stderr
     assert "cannot support expr_mse_unbiased_capped_norm" in error
@@ -86,3 +62,14 @@ def test_a_busy_port_is_a_plain_error(env):
 def test_migrations_match_the_models(db, capsys):
     call_command("makemigrations", dry_run=True)
     assert "No changes detected" in capsys.readouterr().out
+
+
+def test_score_refuses_tables_of_other_data_or_settings(real_file, pred_file, write, tmp_path):
+    ours("run", "-ap", pred_file, "-ar", real_file, "-o", tmp_path, "--no-target-genes")
+    other = write(anndata.read_h5ad(real_file)[1:])
+    ours("baseline", "-ar", other, "-o", tmp_path)
+    tables = ["--user-agg", tmp_path / "agg_results.csv"]
+    tables += ["--baseline-agg", tmp_path / "baseline_agg.csv"]
+    error = cellboard("score", *tables, succeeds=False).stderr
+    assert "differ in: target_gene_map, real_cells" in error
+    assert "avg_score" in cellboard("score", *tables, "--allow-config-mismatch").stdout

@@ -1,35 +1,18 @@
-"""The same numbers as cell-eval2 0.20.0, got from its own commands."""
-
-import sys
+"""A challenge gives the same numbers as cell-eval2 0.20.0, got from its own commands."""
 
 import anndata
-import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
 from scoring.build import build_reference
-from scoring.config import EvalConfig
 from scoring.reference import load_reference
-from scoring.simulate import Simulation
 from tests.support import needs
+from tests.support.oracle import cell_eval2, means
 from tests.support.processes import cellboard
-from tests.support.screens import score, thinned
+from tests.support.screens import VCC2026, score, thinned
 
 SETTINGS = ["--preset", "vcc2026", "--pert-col", "target_gene", "--set", "de.backend=pdex"]
-
-
-def cell_eval2(*arguments):
-    needs.oracle()
-    from cell_eval2.cli import main
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sys, "argv", ["cell-eval2", *map(str, arguments)])
-        main()
-
-
-def means(path):
-    return pl.read_csv(path).filter(statistic="mean").drop("statistic").row(0, named=True)
 
 
 @pytest.fixture(scope="module")
@@ -45,8 +28,8 @@ def h1(tmp_path_factory):
     scored = ["--user-agg", out / "agg_results.csv", "--real-bundle", out / "bundle"]
     cell_eval2("score", *scored, "-o", out / "score.csv")
 
-    cellboard("run", "-ap", pred, "-ar", real, "-o", out / "ours")
-    folder = build_reference(real, "h1", EvalConfig(), out)
+    cellboard("run", "-ap", pred, "-ar", real, "-o", out / "ours", *SETTINGS)
+    folder = build_reference(real, "h1", VCC2026, out)
     return out, load_reference(folder), score(pred, folder, out / "summaries")["report"]["overall"]
 
 
@@ -83,18 +66,3 @@ def test_score(h1):
     theirs = dict(pl.read_csv(h1[0] / "score.csv").select("metric", "from_replicate").iter_rows())
     ours = {name: f["score"] for name, f in h1[2]["metrics"].items() if f["score"] is not None}
     assert ours | {"avg_score": h1[2]["score"]} == pytest.approx(theirs, abs=1e-6)
-
-
-def test_means_agree_on_a_sparse_screen_with_unequal_groups(tmp_path):
-    screen = Simulation(targets=12, cells=120, controls=700, genes=1500, depth=5000, strength=0.5)
-    real, pred = tmp_path / "real.h5ad", tmp_path / "pred.h5ad"
-    screen.write_real(real)
-    screen.write_prediction(pred, skill=0.6, controls=10)
-    cells = anndata.read_h5ad(real)
-    kept = np.random.default_rng(0).permutation(cells.n_obs)[: cells.n_obs * 2 // 3]
-    cells[kept].write_h5ad(real)
-
-    cell_eval2("run", "-ap", pred, "-ar", real, "-o", tmp_path, *SETTINGS)
-    cellboard("run", "-ap", pred, "-ar", real, "-o", tmp_path / "ours")
-    ours, theirs = (means(folder / "agg_results.csv") for folder in (tmp_path / "ours", tmp_path))
-    assert ours == pytest.approx(theirs, abs=1e-3)

@@ -7,43 +7,36 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import sparse, stats
 
-from scoring import rows, summarise
+from scoring import keys, rows, summarise
 from scoring.config import EvalConfig, FilterParams
 from scoring.controls import ControlIndex
 from scoring.kernels import ranks
-from scoring.pooling import Cells, Pooling, threads
+from scoring.pooling import Cells, Pooling
+from scoring.recipe import Recipe
 from scoring.rows import MemoryRows
+from scoring.threads import threads
 
 SEEDED = settings(derandomize=True, deadline=None, max_examples=300, database=None)
 
 
-class Unscaled(MemoryRows):
-    """Rows whose values are ranked as they stand."""
-
-    def take(self, wanted):
-        block = super().take(wanted)
-        block.totals[:] = 1
-        return block
-
-
-def cells_of(matrix, kind=MemoryRows):
+def cells_of(matrix):
     csr = sparse.csr_array(matrix)
     n_genes = matrix.shape[1]
-    return Cells(kind(csr.data, csr.indices, csr.indptr, n_genes), np.arange(n_genes))
+    return Cells(MemoryRows(csr.data, csr.indices, csr.indptr, n_genes), np.arange(n_genes))
 
 
 def rank_test(controls, groups):
-    cells = cells_of(np.vstack([controls, *groups]), Unscaled)
+    cells = cells_of(np.vstack([controls, *groups]))
     sizes = np.array([len(controls), *map(len, groups)])
     first, *rest = np.split(np.arange(sizes.sum()), sizes.cumsum()[:-1])
 
-    def keys(own):
-        pooling = Pooling(cells, own, cells.columns, EvalConfig())
+    def values(own):
+        pooling = Pooling(cells, own, cells.columns, Recipe.of(EvalConfig(), logged=True))
         return pooling.run(range(len(own)), pool, lambda _: None)
 
     with threads() as pool:
-        index = ControlIndex.build(keys([first]), cells.columns, len(first), pool)
-        u, ties = index.rank_sums(keys(rest), cells.columns, sizes[1:], pool)
+        index = ControlIndex.build(values([first]), cells.columns, len(first), pool)
+        u, ties = index.rank_sums(values(rest), cells.columns, sizes[1:], pool)
     p = np.empty(u.shape)
     for i, n in enumerate(sizes[1:]):
         ranks.p_values(u[i].copy(), ties[i].copy(), n, len(first), p[i])
@@ -116,6 +109,7 @@ def test_counts_are_ranked_as_exact_ratios(monkeypatch, small_batches):
     if small_batches:
         monkeypatch.setattr(rows, "BLOCK_VALUES", 2000)
         monkeypatch.setattr(summarise, "BATCH_VALUES", 5000)
+        monkeypatch.setattr(keys, "MOST_IN_MEMORY", 4000)
     rng = np.random.default_rng(1)
     counts = rng.poisson(rng.lognormal(-3, 1, 600), (400, 600))
     counts[::2] *= rng.integers(1, 8, (200, 1))  # equal ratios from unequal totals
@@ -123,8 +117,8 @@ def test_counts_are_ranked_as_exact_ratios(monkeypatch, small_batches):
     groups = dict(zip("abcd", np.split(np.arange(150, 400), [1, 60, 200]), strict=True))
     cells, config = cells_of(counts), EvalConfig(filter=FilterParams(500))
 
-    controls = summarise.measure_controls(cells, np.arange(150), config)
-    de = summarise.summarise(cells, groups, controls, config).de
+    controls = summarise.measure_controls(cells, np.arange(150), Recipe.of(config, logged=False))
+    de = summarise.summarise(cells, groups, controls).de
 
     cpm = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1) * 1e6
     assert de.genes.tolist() == np.flatnonzero(cpm[:150].mean(axis=0) > 500).tolist()
@@ -152,7 +146,29 @@ def test_profile_and_jackknife_follow_their_definitions(n, depth, only_cell):
     def profile(sums):
         return np.log1p(5e4 * sums / np.maximum(sums.sum(axis=-1, keepdims=True), 1))
 
-    bulk = summarise.measure_controls(cells_of(counts), np.arange(n), EvalConfig()).bulk
+    recipe = Recipe.of(EvalConfig(), logged=False)
+    bulk = summarise.measure_controls(cells_of(counts), np.arange(n), recipe).bulk
     without_each = profile(counts.sum(axis=0) - counts)
     assert bulk.profiles[0] == pytest.approx(profile(counts.sum(axis=0)), abs=1e-13)
     assert bulk.noise[0] == pytest.approx((n - 1) * without_each.var(axis=0).sum(), rel=1e-9)
+
+
+@pytest.mark.parametrize("n", [1, 2, 1500])
+@pytest.mark.parametrize("mean_calc", ["arithmetic", "geometric"])
+@pytest.mark.parametrize("logged", [False, True])
+def test_means_of_logs_follow_their_definitions(logged, mean_calc, n):
+    rng = np.random.default_rng(n)
+    counts = rng.poisson(rng.lognormal(0, 3, 300), (n, 300)).astype(float)
+    logs = np.log1p(1e6 * counts / counts.sum(axis=1, keepdims=True))
+    logs -= logged * (logs > 0) * rng.uniform(0, 4, 300)  # decoders emit negative values
+    config = EvalConfig(version="v1", filter=FilterParams(None)).changed(
+        {"de.mean_calc": mean_calc}
+    )
+
+    cells = cells_of(logs if logged else counts)
+    found = summarise.measure_controls(cells, np.arange(n), Recipe.of(config, logged))
+
+    means = np.expm1(logs.mean(axis=0)) if mean_calc == "geometric" else np.expm1(logs).mean(axis=0)
+    assert found.means == pytest.approx(means, rel=1e-11)
+    assert found.bulk.profiles[0] == pytest.approx(logs.mean(axis=0), abs=1e-12)
+    assert found.bulk.noise[0] == pytest.approx(logs.var(axis=0).sum() / max(n - 1, 1), rel=1e-9)

@@ -11,12 +11,12 @@ from scoring.progress import Progress
 from scoring.reference import load_reference
 from scoring.report import unsupported
 from tests.support import needs
-from tests.support.screens import RANKED, SCREEN, flat, score, with_matrix
+from tests.support.screens import RANKING, SCREEN, VCC2026, flat, score, with_matrix
 
 
 def test_scoring_needs_neither_the_real_cells_nor_a_second_reading(real_file, pred_file, tmp_path):
     real, pred = (tmp_path / shutil.copy(path, tmp_path) for path in (real_file, pred_file))
-    folder = build_reference(real, "hash", EvalConfig(), tmp_path)
+    folder = build_reference(real, "hash", VCC2026, tmp_path)
     real.unlink()
     first = score(pred, folder, tmp_path / "summaries")
     pred.unlink()
@@ -35,9 +35,7 @@ def test_it_is_built_once_with_rising_progress(real_file, tmp_path):
     def build(**options):
         seen.clear()
         progress = Progress(seen.append)
-        return build_reference(
-            real_file, "hash", EvalConfig(), tmp_path, progress=progress, **options
-        )
+        return build_reference(real_file, "hash", VCC2026, tmp_path, progress=progress, **options)
 
     folder = build()
     assert np.diff(seen).min() >= 0
@@ -52,7 +50,7 @@ def test_each_context_is_scored_as_if_alone(real_file, pred, reference_folder, w
     real, alone = anndata.read_h5ad(real_file), []
     for context in "AB":
         part = write(real[real.obs.context == context], "real.h5ad")
-        folder = build_reference(part, context, EvalConfig(), tmp_path)
+        folder = build_reference(part, context, VCC2026, tmp_path)
         result = score(write(pred[pred.obs.context == context]), folder, tmp_path / context)
         assert result["values"][context] == both["values"][context]
         alone.append(result["report"]["overall"]["score"])
@@ -63,16 +61,16 @@ def test_each_context_is_scored_as_if_alone(real_file, pred, reference_folder, w
 def test_symbols_stand_in_for_ids(real_file, pred_file, reference_folder, write, tmp_path):
     real = anndata.read_h5ad(real_file)
     real.var["gene_name"], real.var_names = real.var_names, "ID" + real.var_names
-    folder = build_reference(write(real), "ids", EvalConfig(), tmp_path)
+    folder = build_reference(write(real), "ids", VCC2026, tmp_path)
     by_symbol = flat(score(pred_file, folder, tmp_path / "a"))
     assert by_symbol == pytest.approx(flat(score(pred_file, reference_folder, tmp_path / "b")))
 
 
 def test_a_perturbation_with_one_real_cell_is_left_out_of_the_halves(real_file, write, tmp_path):
     real = anndata.read_h5ad(real_file)
-    folder = build_reference(write(real[:-29]), "thin", EvalConfig(), tmp_path)
+    folder = build_reference(write(real[:-29]), "thin", VCC2026, tmp_path)
     values = load_reference(folder).anchors["B"].replicates[0]["pds_cosine"]
-    assert np.isnan(values).tolist() == [False] * 17 + [True]
+    assert np.isinf(values).tolist() == [False] * 17 + [True]
 
 
 def test_a_wrong_control_label_is_answered_with_the_likely_ones(real_file, tmp_path):
@@ -81,10 +79,10 @@ def test_a_wrong_control_label_is_answered_with_the_likely_ones(real_file, tmp_p
 
 
 def test_weak_data_is_reported_as_unsupported(tmp_path):
-    real = needs.data("datlinger2021_7500x2000_counts.h5ad")
+    real = needs.data(needs.DATLINGER)
     folder = build_reference(real, "weak", EvalConfig(control="control"), tmp_path)
     assert (
-        "too weak" in unsupported(load_reference(folder), RANKED)["expr_mse_unbiased_capped_norm"]
+        "too weak" in unsupported(load_reference(folder), RANKING)["expr_mse_unbiased_capped_norm"]
     )
 
 
@@ -111,3 +109,11 @@ def test_cheap_tricks_do_not_win(trick, real_file, pred, reference_folder, write
         dense[np.arange(pred.n_obs), pred.var_names.get_indexer(pred.obs.target_gene)] = 0
     result = score(write(with_matrix(pred, dense)), reference_folder, tmp_path)
     assert result["report"]["overall"]["score"] < 0.1
+
+
+def test_the_guides_of_one_gene_are_drawn_together(real_file, reference_folder, tmp_path):
+    labels = load_reference(reference_folder).rules.perturbations
+    config = VCC2026.changed({"target_gene_map": {labels[5]: labels[0]}})
+    draws = load_reference(build_reference(real_file, "hash", config, tmp_path)).draws
+    assert (draws[:, 0] == draws[:, 5]).all()
+    assert (draws[:, 0] != draws[:, 1]).any()

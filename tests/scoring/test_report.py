@@ -8,7 +8,7 @@ from scoring import intervals
 from scoring.metrics.catalog import CATALOG
 from scoring.reference import load_reference
 from scoring.report import build_report
-from tests.support.screens import RANKED
+from tests.support.screens import RANKED, RANKING
 
 MSE, FIDELITY, NMAE = RANKED[1], RANKED[2], RANKED[5]
 
@@ -20,13 +20,13 @@ def reference(reference_folder):
 
 def baseline_plus(reference, **changes):
     return {
-        panel: {name: own + changes.get(name, 0) for name, own in anchors.baseline.items()}
+        panel: {n: anchors.baseline[n] + changes.get(n, 0) for n in anchors.baseline.dtype.names}
         for panel, anchors in reference.anchors.items()
     }
 
 
 def test_the_baseline_scores_zero_with_no_margin(reference):
-    overall = build_report(reference, baseline_plus(reference), RANKED)[0]["overall"]
+    overall = build_report(reference, baseline_plus(reference), RANKING)[0]["overall"]
     assert overall["score"] == pytest.approx(0, abs=1e-12)
     for name in RANKED:
         assert overall["metrics"][name]["margin_interval"] == [0, 0]
@@ -35,7 +35,7 @@ def test_the_baseline_scores_zero_with_no_margin(reference):
 
 def test_margins_are_paired_and_positive_is_better(reference):
     values = baseline_plus(reference, pds_cosine=0.01, **{NMAE: 0.01})
-    metrics = build_report(reference, values, RANKED)[0]["overall"]["metrics"]
+    metrics = build_report(reference, values, RANKING)[0]["overall"]["metrics"]
     assert metrics["pds_cosine"]["margin_interval"] == pytest.approx([0.01, 0.01])
     assert metrics[NMAE]["margin_interval"] == pytest.approx([-0.01, -0.01])
     assert (metrics["pds_cosine"]["verdict"], metrics[NMAE]["verdict"]) == ("above", "below")
@@ -44,14 +44,14 @@ def test_margins_are_paired_and_positive_is_better(reference):
 
 def test_clamps(reference):
     values = baseline_plus(reference, pds_cosine=5, expr_mse_unbiased_capped=100, **{NMAE: 100})
-    metrics = build_report(reference, values, RANKED)[0]["overall"]["metrics"]
+    metrics = build_report(reference, values, RANKING)[0]["overall"]["metrics"]
     assert (metrics[MSE]["score"], metrics[NMAE]["score"]) == (0, -6)
     assert metrics["pds_cosine"]["score"] > 5
 
 
 def test_a_metric_undefined_everywhere_scores_as_its_worst(reference):
     values = baseline_plus(reference, **{FIDELITY: np.nan})
-    figure = build_report(reference, values, RANKED)[0]["overall"]["metrics"][FIDELITY]
+    figure = build_report(reference, values, RANKING)[0]["overall"]["metrics"][FIDELITY]
     assert (figure["value"], figure["n"]) == (None, 0)
     assert figure["score"] < 0
 
@@ -59,7 +59,9 @@ def test_a_metric_undefined_everywhere_scores_as_its_worst(reference):
 def test_small_subgroups_lose_their_verdict_and_then_their_figures(reference):
     labels = reference.rules.perturbations
     groups = {"four": labels[:4], "nine": labels[4:13], "five": labels[13:]}
-    report, _ = build_report(replace(reference, subgroups=groups), baseline_plus(reference), RANKED)
+    report, _ = build_report(
+        replace(reference, subgroups=groups), baseline_plus(reference), RANKING
+    )
     four, nine, _ = report["parts"][2:]
     assert (four["n"], four["score"], four["metrics"]) == (4, None, {})
     assert nine["metrics"]["pds_cosine"]["verdict"] is None
@@ -73,7 +75,7 @@ def test_a_ratio_of_sums_is_resampled_as_scipy_resamples_it():
     top = bottom * rng.uniform(0, 1, 200)
     weights = intervals.draw(np.zeros(200, int), rng).astype(float)
     draws = CATALOG[MSE].aggregate(
-        dict(zip(CATALOG[MSE].ratio_of, (top, bottom), strict=True)), weights
+        dict(zip(CATALOG[MSE].parts, (top, bottom), strict=True)), weights
     )
     theirs = stats.bootstrap(
         (top, bottom), lambda a, b: a.sum() / b.sum(), paired=True, method="percentile", rng=rng

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 DATA = Path(__file__).parents[3] / "shared" / "data"
+DATLINGER = "datlinger2021_7500x2000_counts.h5ad"
 H1 = "H1-VCC-2025-training.h5ad"
 
 
@@ -24,7 +25,11 @@ def program(name, *more_folders):
     return shutil.which(name, path=path) or absent(f"{name} is not installed")
 
 
+def module(name):
+    if importlib.util.find_spec(name) is None:
+        absent(f"{name} is not installed: run `uv run --group oracles pytest`")
+    return importlib.import_module(name)
+
+
 def oracle():
-    if importlib.util.find_spec("cell_eval2") is None:
-        absent("cell-eval2 is not installed: run `uv run --group oracles pytest`")
-    return importlib.import_module("cell_eval2")
+    return module("cell_eval2")

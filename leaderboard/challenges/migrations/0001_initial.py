@@ -1,4 +1,3 @@
-
 import django.db.models.deletion
 from django.db import migrations, models
 
@@ -38,6 +37,7 @@ class Migration(migrations.Migration):
                 ('number', models.PositiveIntegerField()),
                 ('preset_name', models.CharField(max_length=40)),
                 ('ranked', models.JSONField()),
+                ('shown', models.JSONField()),
                 ('real_sha256', models.CharField(max_length=64)),
                 ('reference_key', models.CharField(max_length=64)),
                 ('engine_version', models.PositiveIntegerField()),

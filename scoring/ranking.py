@@ -1,0 +1,27 @@
+"""What a board makes of its metrics."""
+
+from dataclasses import dataclass
+
+from scoring.metrics.catalog import select
+from scoring.metrics.metric import Metric
+from scoring.presets import PRESETS
+
+
+@dataclass(frozen=True)
+class Ranking:
+    preset: str
+    #: The metrics that make the overall score, and those that are only shown.
+    ranked: list[str]
+    shown: list[str]
+
+    @property
+    def metrics(self) -> list[Metric]:
+        return select(self.ranked + self.shown)
+
+    @property
+    def to_replicate(self) -> bool:
+        return PRESETS[self.preset].top == "replicate"
+
+    @property
+    def floor(self) -> float:
+        return PRESETS[self.preset].floor
