@@ -6,31 +6,18 @@ uv run --group oracles python -m benchmarks.rivals FOLDER [--only small]
 import sys
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import polars as pl
 import typer
 
+from benchmarks.commands import cached_run
 from benchmarks.timing import Timing, timed
 from benchmarks.workloads import prepare
 
-PROGRAMS = Path(sys.executable).parent
-SETTINGS = ["--preset", "vcc2026", "--pert-col", "target_gene"]
 MEMORY_TARGET_GB = 2
-
-Contestant = Callable[[Path, Path], Timing]
-
-
-def _cached_run(program: str, extra: list[str], repeats: int) -> Contestant:
-    def contestant(data: Path, scratch: Path) -> Timing:
-        pred, real, cache = data / "pred.h5ad", data / "real.h5ad", scratch / f"{program}-cache"
-        command = [PROGRAMS / program, "run", "-ap", pred, "-ar", real, *SETTINGS, *extra]
-        command += ["--cache-real", cache, "-o", scratch / program]
-        timed(command)  # fills the cache
-        return timed(command, [pred, *(p for p in cache.rglob("*") if p.is_file())], repeats)
-
-    return contestant
 
 
 def _illico(data: Path, _scratch: Path) -> Timing:
@@ -39,9 +26,9 @@ def _illico(data: Path, _scratch: Path) -> Timing:
     return timed([sys.executable, "-m", "benchmarks.run_illico", real], [real])
 
 
-CONTESTANTS = {
-    "cellboard": _cached_run("cellboard", [], repeats=5),
-    "cell-eval2": _cached_run("cell-eval2", ["--set", "de.backend=pdex"], repeats=1),
+CONTESTANTS: dict[str, Callable[[Path, Path], Timing]] = {
+    "cellboard": partial(cached_run, "cellboard", repeats=5),
+    "cell-eval2": partial(cached_run, "cell-eval2"),
     "illico": _illico,
 }
 # By workload, its rivals and the ratio to reach. cell-eval2 cannot fit a context in 24 GB.

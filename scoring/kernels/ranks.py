@@ -21,7 +21,7 @@ from scoring.kernels.jit import address, inlined, instruction, kernel, prefetch
 WINDOW = 16
 KEYS_PER_BUCKET = 2
 SENTINEL = np.iinfo(np.int32).max  # the bits of a NaN, so above every key
-_HASH_BITS = 13
+_FEWEST_HASH_BITS = 13
 
 
 @inlined
@@ -129,9 +129,12 @@ def rank_sums(
     longest = 0
     for size in sizes:
         longest = max(longest, size)
+    hash_bits = _FEWEST_HASH_BITS
+    while 1 << hash_bits < 4 * longest:
+        hash_bits += 1
     # A chained hash table of the group's values so far. It is never cleared: a slot counts only
     # if it points to an earlier value of this group that hashes to it.
-    latest = np.zeros(1 << _HASH_BITS, np.uint32)
+    latest = np.zeros(1 << hash_bits, np.uint32)
     own, slots = np.empty(longest, np.int32), np.empty(longest, np.uint32)
     homes = np.empty(longest, np.uint32)
     previous, repeats = np.empty(longest, np.uint32), np.empty(longest, np.int32)
@@ -166,7 +169,7 @@ def rank_sums(
             for j in range(n):
                 negatives += own[j] < 0
                 homes[j] = min(np.uint32(np.uint32(max(own[j], lowest) - lowest) >> shift), last)
-                slots[j] = np.uint32(own[j] * multiplier) >> np.uint32(32 - _HASH_BITS)
+                slots[j] = np.uint32(own[j] * multiplier) >> np.uint32(32 - hash_bits)
                 repeats[j] = 0
             if stamp + n >= 1 << 32:
                 latest[:], stamp = 0, 1

@@ -1,7 +1,6 @@
 """Is each predicted effect nearer to its own real effect than to the others?"""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
@@ -9,68 +8,85 @@ from scoring.arrays import Floats, ratio
 from scoring.metrics.comparison import Comparison, shared
 from scoring.metrics.metric import BOUNDED, UNFLOORED, Metric
 
-
-def discrimination(distances_of: Callable[[Comparison], Floats], c: Comparison) -> Floats:
-    """`distances_of` gives a matrix of predicted by real effects."""
-    distances, rules = distances_of(c), c.config.discrimination
-    own = distances.diagonal()[:, None]
-    ties = distances == own
-    ahead = (
-        (ties.sum(axis=1) - 1) / 2 if rules.tie_policy == "midrank" else np.tril(ties, -1).sum(1)
-    )
-    rank: Floats = (distances < own).sum(axis=1) + ahead
-    return 1 - rank / max(len(rank) - (rules.rank_denominator == "n-1"), 1)
+ROWS_AT_ONCE = 512
 
 
-def _cosine(c: Comparison) -> Floats:
-    products, pred_squares, real_squares = _products(c)
-    return (1 - ratio(products, np.sqrt(pred_squares) * np.sqrt(real_squares), 0)).clip(0, 2)
+class _Block:
+    """Some predicted effects, and all the real ones."""
+
+    def __init__(self, c: Comparison, first: int) -> None:
+        self.c, self.real = c, _real_effects(c)
+        self.pred = c.pred.bulks.profiles[first : first + ROWS_AT_ONCE] - c.pred.control.profiles
+        _blank_panel_targets(c, self.pred)
+        self.rows = np.arange(first, first + len(self.pred))
+        own = np.isin(c.targets.rows, self.rows) & _excludes(c, "row")
+        self._own_rows, self._own_genes = c.targets.rows[own] - first, c.targets.genes[own]
+        self.pred[self._own_rows, self._own_genes] = 0
+
+    def less_own_targets(self, sums: Floats, term: Callable[[Floats], Floats]) -> Floats:
+        """Take out of each row what the real effects on that row's targets put in."""
+        rest = np.broadcast_to(sums, (len(self.pred), len(self.real))).copy()
+        np.subtract.at(rest, self._own_rows, term(self.real[:, self._own_genes].T))
+        return rest.clip(0)
+
+    def scores(self, distances: Floats) -> Floats:
+        rules, n = self.c.config.discrimination, len(self.real)
+        own = np.take_along_axis(distances, self.rows[:, None], axis=1)
+        ties = distances == own
+        if rules.tie_policy == "midrank":
+            ahead = (ties.sum(axis=1) - 1) / 2
+        else:
+            ahead = (ties & (np.arange(n) < self.rows[:, None])).sum(axis=1)
+        rank: Floats = (distances < own).sum(axis=1) + ahead
+        return 1 - rank / max(n - (rules.rank_denominator == "n-1"), 1)
 
 
-def _l2(c: Comparison) -> Floats:
-    """Squared, which ranks alike."""
-    products, pred_squares, real_squares = _products(c)
-    return np.asarray(np.maximum(pred_squares + real_squares - 2 * products, 0))
+def _cosine_and_l2(block: _Block) -> list[Floats]:
+    """Both come from one matrix product. L2 is left squared, which ranks alike."""
+    products, pred = block.pred @ block.real.T, _squares(block.pred)[:, None]
+    real = block.less_own_targets(_real_squares(block.c), np.square)
+    cosine = 1 - ratio(products, np.sqrt(pred) * np.sqrt(real), 0)
+    return [cosine.clip(0, 2), (pred + real - 2 * products).clip(0)]
 
 
-def _l1(c: Comparison) -> Floats:
+def _l1(block: _Block) -> list[Floats]:
     from scoring.cityblock import cityblock  # numba, which pages that list metrics do without
 
-    pred, real = _effects(c)
-    return _less_own_targets(c, cityblock(pred, real), np.abs)
+    return [block.less_own_targets(cityblock(block.pred, block.real), np.abs)]
 
 
 @shared
-def _products(c: Comparison) -> tuple[Floats, Floats, Floats]:
-    """The inner products, and the two sides' squared norms in shapes that broadcast to them."""
-    pred, real = _effects(c)
-    pred_squares, real_squares = (np.einsum("pg,pg->p", side, side) for side in (pred, real))
-    return pred @ real.T, pred_squares[:, None], _less_own_targets(c, real_squares, np.square)
+def _scores(c: Comparison, distances: Callable[[_Block], list[Floats]]) -> Floats:
+    """One row for each kind of distance."""
+    blocks = (_Block(c, first) for first in range(0, len(c.real.perturbations), ROWS_AT_ONCE))
+    return np.hstack([[block.scores(own) for own in distances(block)] for block in blocks])
 
 
 @shared
-def _effects(c: Comparison) -> tuple[Floats, Floats]:
-    pred, real = (side.bulks.profiles - side.control.profiles for side in (c.pred, c.real))
-    if _scope(c) == "panel":  # or spiking the targets of the others would win ranks
-        pred[:, c.targets.genes] = real[:, c.targets.genes] = 0
-    elif _scope(c) == "row":
-        pred[c.targets.rows, c.targets.genes] = 0
-    return pred, real
+def _real_effects(c: Comparison) -> Floats:
+    effects = c.real.bulks.profiles - c.real.control.profiles
+    _blank_panel_targets(c, effects)
+    return effects
 
 
-def _less_own_targets(c: Comparison, sums: Floats, term: Callable[[Floats], Floats]) -> Floats:
-    """Take out of each row what the real effects on that row's targets put in."""
-    if _scope(c) != "row":
-        return sums
-    real = _effects(c)[1]
-    rest = np.broadcast_to(sums, (len(real), len(real))).copy()
-    np.subtract.at(rest, c.targets.rows, term(real[:, c.targets.genes].T))
-    return rest.clip(0)
+@shared
+def _real_squares(c: Comparison) -> Floats:
+    return _squares(_real_effects(c))
 
 
-def _scope(c: Comparison) -> str | None:
+def _squares(effects: Floats) -> Floats:
+    return np.asarray(np.einsum("pg,pg->p", effects, effects))
+
+
+def _blank_panel_targets(c: Comparison, effects: Floats) -> None:
+    """Otherwise, spiking the targets of the other perturbations would win ranks."""
+    if _excludes(c, "panel"):
+        effects[:, c.targets.genes] = 0
+
+
+def _excludes(c: Comparison, scope: str) -> bool:
     rules = c.config.discrimination
-    return rules.exclusion_scope if rules.exclude_target_gene else None
+    return rules.exclude_target_gene and rules.exclusion_scope == scope
 
 
 METRICS = [
@@ -80,13 +96,13 @@ METRICS = [
         "Whether each predicted effect is closer to its own real effect than to those of the "
         f"other perturbations, by {distance} distance. Guessing gives 0.5.",
         scale,
-        panel=partial(discrimination, distances_of),
+        panel=formula,
         v1_name=f"discrimination_score_{name}",
         has_ceiling=True,
     )
-    for name, title, distance, distances_of, scale in (
-        ("cosine", "Discrimination", "cosine", _cosine, UNFLOORED),
-        ("l1", "Discrimination, L1", "L1", _l1, BOUNDED),
-        ("l2", "Discrimination, L2", "Euclidean", _l2, BOUNDED),
+    for name, title, distance, formula, scale in (
+        ("cosine", "Discrimination", "cosine", lambda c: _scores(c, _cosine_and_l2)[0], UNFLOORED),
+        ("l1", "Discrimination, L1", "L1", lambda c: _scores(c, _l1)[0], BOUNDED),
+        ("l2", "Discrimination, L2", "Euclidean", lambda c: _scores(c, _cosine_and_l2)[1], BOUNDED),
     )
 ]

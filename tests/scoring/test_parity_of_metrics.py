@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 from scoring import EvalConfig, aggregate_metrics, compute_ceiling, compute_metrics
+from scoring.metrics import discrimination
 from scoring.metrics.catalog import CATALOG, PROFILES, reported
 from scoring.presets import PRESETS
 from tests.support import needs
@@ -18,6 +19,11 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 
 SCREENS = ["h1", "datlinger", "unequal", "unequal-logs"]
 CONVENTIONS = ["v2", "v1", "cell-eval-0.7.6"]
+
+
+@pytest.fixture(autouse=True)
+def several_blocks(monkeypatch):
+    monkeypatch.setattr(discrimination, "ROWS_AT_ONCE", 7)
 
 
 @pytest.fixture(scope="module")
