@@ -1,6 +1,7 @@
 """Differential expression tables as frames: written for others, or computed by them."""
 
 import os
+from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
@@ -98,6 +99,11 @@ def _read(source: DESource) -> pl.DataFrame:
         return pl.DataFrame({str(name): column.to_list() for name, column in source.items()})
     if Path(source).suffix.lower() in (".parquet", ".pq"):
         return pl.read_parquet(Path(source), glob=False)
-    frame = pl.read_csv(Path(source), infer_schema=False, glob=False)
+    read = partial(pl.read_csv, Path(source), infer_schema=False, glob=False)
+    mark = max(
+        ",;\t", key=lambda own: read(separator=own, n_rows=0, truncate_ragged_lines=True).width
+    )
+    frame = read(separator=mark).rename(lambda name: name.strip().lower())
     numbers = pl.selectors.by_name(*_NUMBERS, "fdr", require_all=False)
-    return frame.with_columns(numbers.str.strip_chars().replace("NA", None))  # R's missing value
+    frame = frame.select(pl.all().str.strip_chars().replace("", None))
+    return frame.with_columns(numbers.replace("NA", None))  # as R writes a missing value

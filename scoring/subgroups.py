@@ -2,7 +2,10 @@
 
 import csv
 from collections import defaultdict
+from collections.abc import Iterator
+from itertools import zip_longest
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
@@ -23,30 +26,21 @@ def thirds_by_strength(strength: dict[str, float]) -> Subgroups:
 
 def read_subgroups(path: Path, perturbations: list[str]) -> Subgroups:
     """Read a table as a spreadsheet saves it. A title and a header above the labels are skipped."""
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-        readings = [
-            list(csv.reader(lines, delimiter=mark, skipinitialspace=True)) for mark in ",;\t"
-        ]
-    except (UnicodeDecodeError, csv.Error) as error:
-        raise InputError(f"{path.name} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
-    known = set(perturbations)
-    tables = [[[c.strip() for c in row if c.strip()] for row in rows] for rows in readings]
-    rows, side = max(
-        ((rows, side) for rows in tables for side in (0, 1)),
-        key=lambda reading: sum(len(r) > 1 and r[reading[1]] in known for r in reading[0]),
-    )
-    start = next((i for i, row in enumerate(rows) if len(row) > 1 and row[side] in known), None)
-    if start is None:
-        raise InputError(f"{path.name} names none of {examples(perturbations, 3)}. {_SHAPE}")
-
     assigned: dict[str, str] = {}
-    for number, row in enumerate(rows[start:], start + 1):
-        if row and len(row) != 2:
-            raise InputError(f"{path.name}, line {number}: found {examples(row)}. {_SHAPE}")
-        if row and assigned.setdefault(row[side], row[1 - side]) != row[1 - side]:
-            raise InputError(f"{path.name}, line {number}: {row[side]!r} is in two subgroups.")
-    if missing := sorted(known - assigned.keys()):
+    spellings: dict[str, str] = {}
+    for line, label, written in _entries(path, perturbations):
+        where, subgroup = f"{path.name}, line {line}", normalize("NFC", written)
+        if not (label and subgroup):
+            raise InputError(f"{where}: found only {label or subgroup!r}. {_SHAPE}")
+        if assigned.setdefault(label, subgroup) != subgroup:
+            raise InputError(f"{where}: {label!r} is in two subgroups.")
+        plain = normalize("NFKC", subgroup).casefold().rstrip(".")
+        if spellings.setdefault(plain, subgroup) != subgroup:
+            raise InputError(
+                f"{where}: {subgroup!r} is nearly {spellings[plain]!r}. Spell them alike if they "
+                "are one subgroup, or more differently if not."
+            )
+    if missing := sorted(set(perturbations) - assigned.keys()):
         raise InputError(
             f"{path.name} gives no subgroup for {counted(len(missing), 'perturbation')}: "
             f"{examples(missing)}. Add a line for each."
@@ -55,3 +49,34 @@ def read_subgroups(path: Path, perturbations: list[str]) -> Subgroups:
     for label in perturbations:  # one table may serve several screens, so others are passed over
         subgroups[assigned[label]].append(label)
     return dict(sorted(subgroups.items()))
+
+
+def _entries(path: Path, perturbations: list[str]) -> Iterator[tuple[int, str, str]]:
+    """The line, the label and the subgroup of each row that is not empty."""
+    try:
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+        readings = [[*csv.reader(lines, delimiter=mark, skipinitialspace=True)] for mark in ",;\t"]
+    except (UnicodeDecodeError, csv.Error) as error:
+        raise InputError(f"{path.name} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
+    known = set(perturbations)
+    tables = [
+        [[c.strip() for c in own] for own in zip_longest(*rows, fillvalue="")] for rows in readings
+    ]
+    columns, labels = max(
+        ((table, column) for table in tables for column in table),
+        key=lambda reading: len(known.intersection(reading[1])),
+        default=([], []),
+    )
+    start = next((row for row, label in enumerate(labels) if label in known), None)
+    if start is None:
+        raise InputError(f"{path.name} names none of {examples(perturbations, 3)}. {_SHAPE}")
+    others = [column for column in columns if column is not labels and any(column[start:])]
+    headed = [own for own in others if "subgroup" in map(str.casefold, own[:start])]
+    if len(headed or others) != 1:
+        raise InputError(
+            f"{path.name} has {counted(len(others), 'column')} beside the perturbations. {_SHAPE} "
+            "If there are more, head the right one 'subgroup'."
+        )
+    for line, entry in enumerate(zip(labels, (headed or others)[0], strict=True), 1):
+        if line > start and any(entry):
+            yield line, *entry

@@ -111,7 +111,7 @@ def test_own_controls_are_required_and_logs_are_never_ranked_against_counts(pred
 def test_supplied_de_tables(kind, clean, written, real_file, tmp_path):
     def table(side):
         frame = pl.read_parquet(written / f"de_{side}.parquet")
-        frame.write_csv(tmp_path / f"{side}.csv")
+        frame.rename(str.upper).write_csv(tmp_path / f"{side}.csv", separator=";\t"[side == "real"])
         return {
             "parquet": lambda: written / f"de_{side}.parquet",
             "csv": lambda: tmp_path / f"{side}.csv",

@@ -33,7 +33,7 @@ def test_as_spreadsheets_save_it(read, text):
     [
         (b"A,x\nB,y\n", "no subgroup for 1 perturbation: 'C'"),
         (b"A,x\nB,y\nC,y\nA,y\n", "line 4: 'A' is in two subgroups"),
-        (b"A,x\nB\nC,y\n", "line 2: found 'B'"),
+        (b"A,x\nB\nC,y\n", "line 2: found only 'B'"),
         (b"", "names none of 'A', 'B', 'C'"),
         ("A,x".encode("utf-16"), "not UTF-8"),
     ],
@@ -41,3 +41,18 @@ def test_as_spreadsheets_save_it(read, text):
 def test_refused(read, content, cause):
     with pytest.raises(InputError, match=cause):
         read(content)
+
+
+def test_among_several_columns_the_header_decides(tmp_path):
+    path = tmp_path / "groups.csv"
+    path.write_text("note,gene,Subgroup\nchecked,A,up\n,B,down\n")
+    assert read_subgroups(path, ["A", "B"]) == {"down": ["B"], "up": ["A"]}
+    path.write_text("note,gene,kind\nchecked,A,up\n,B,down\n")
+    with pytest.raises(InputError, match="head the right one 'subgroup'"):
+        read_subgroups(path, ["A", "B"])
+
+
+def test_two_spellings_of_a_subgroup_do_not_become_two_subgroups(tmp_path):
+    (tmp_path / "groups.csv").write_text("A,Kinases\nB,kinases.\n")
+    with pytest.raises(InputError, match=r"line 2: 'kinases\.' is nearly 'Kinases'"):
+        read_subgroups(tmp_path / "groups.csv", ["A", "B"])
