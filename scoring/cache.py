@@ -18,10 +18,11 @@ T = TypeVar("T")
 
 def kept(folder: Path, load: Callable[[Path], T], make: Callable[[Path], None]) -> T:
     """Load a folder, making it first if it is missing or damaged."""
-    try:
-        return load(folder)
-    except store.StoreError:
-        store.discard(folder)
+    if folder.exists():
+        try:
+            return load(folder)
+        except store.StoreError:
+            store.discard(folder)
     with store.publishing(folder) as draft:
         make(draft)
     return load(folder)

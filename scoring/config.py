@@ -71,7 +71,7 @@ class EvalConfig:
     metrics: str | list[str] = "full"
     pert_col: str = "target"
     control: str = "non-targeting"
-    #: The column that tells panels apart. None means "context", if the real cells have one.
+    #: The column that tells panels apart. None means "context", if there is one; "" means none.
     context_col: str | None = None
     target_gene_map: dict[str, str | None] | None = None
     version: Literal["v1", "v2"] = "v2"

@@ -133,14 +133,14 @@ def reference_points(reference: Reference, metrics: list[Metric]) -> dict[str, P
     return {metric.name: _points(metric, slices) for metric in metrics}
 
 
-def unsupported(reference: Reference, ranking: Ranking) -> dict[str, str]:
+def unsupported(reference: Reference, metrics: list[Metric], to_replicate: bool) -> dict[str, str]:
     """The metrics that leave no room between a score of 0 and of 1 in some panel, and why."""
     reasons = {}
     for part in _whole_panels(reference):
         where = f" in context {part.panel!r}" if reference.rules.context_col else ""
-        for metric in ranking.metrics:
+        for metric in metrics:
             baseline = float(part.baseline(metric)[0])
-            top = part.replicate(metric) if ranking.to_replicate else None
+            top = part.replicate(metric) if to_replicate else None
             span = metric.scale.span(baseline, top) if metric.scale else 1
             if math.isnan(span):
                 reasons[metric.name] = f"the real effects{where} are too weak to measure it"

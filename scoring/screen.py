@@ -65,7 +65,9 @@ def _survey(file: Dataset, config: EvalConfig) -> tuple[Rules, Groups]:
     if pert_col == "target" and {"target", "target_gene"} & {*file.obs.columns} == {"target_gene"}:
         pert_col = "target_gene"  # the default gives way to the Virtual Cell Challenge's name
     labels = read_labels(file, pert_col, "perturbation")
-    context_col = config.context_col or ("context" if "context" in file.obs.columns else None)
+    context_col = config.context_col
+    if context_col is None and "context" in file.obs.columns:
+        context_col = "context"
     contexts = {WHOLE_FILE: np.arange(file.n_cells)}
     if context_col:
         contexts = dict(sorted(read_labels(file, context_col, "context").groups().items()))

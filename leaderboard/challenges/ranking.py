@@ -20,10 +20,16 @@ def choose(base: Ranking, version: str, rank: list[str] | None, show: list[str] 
 
 
 def refuse_unsupported(reference: Reference, ranking: Ranking) -> None:
-    weak = unsupported(reference, ranking)
-    problems = [f"This data cannot support {n}: {weak[n]}." for n in ranking.ranked if n in weak]
+    weak = unsupported(reference, select(ranking.ranked), ranking.to_replicate)
+    problems = [f"This data cannot support {n}: {why}." for n, why in weak.items()]
     if problems:
         way_out = "Use a screen with more cells per perturbation, or with stronger effects"
         if supported := [name for name in ranking.ranked if name not in weak]:
             way_out += f"; or rank on the other metrics, by adding: --rank {','.join(supported)}"
         raise InputError(*problems, way_out)
+
+
+def doubts(reference: Reference, ranking: Ranking) -> list[str]:
+    """Scores that run to a perfect value can be computed even where the data says little."""
+    weak = unsupported(reference, select(ranking.ranked), to_replicate=True)
+    return [f"{name} ranks, but {why}. Use --rank to leave it out." for name, why in weak.items()]

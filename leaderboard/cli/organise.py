@@ -40,7 +40,7 @@ def create_challenge(
 ) -> None:
     """Open a challenge, with one public phase, on a file of real cells."""
     with site():
-        from leaderboard.challenges import creation
+        from leaderboard.challenges import creation, ranking
         from leaderboard.challenges.models import Challenge
 
         new = Challenge(slug=slug, title=title or slug, description=description)
@@ -49,8 +49,9 @@ def create_challenge(
                 new, real, settings.preset.name, settings.config, cells=cells, subgroups=subgroups,
                 rank=names_in(rank), show=names_in(show), progress=progress,
             )  # fmt: skip
-        rules = phase.current().reference.rules
-    print_notes(rules.untargeted())
+        version = phase.current()
+        rules = version.reference.rules
+        print_notes(rules.untargeted() + ranking.doubts(version.reference, version.ranking))
     print(
         f"{counted(len(rules.perturbations), 'perturbation')} in "
         f"{counted(len(rules.panels), 'context')}, {counted(len(rules.genes.names), 'gene')}, "

@@ -73,3 +73,8 @@ def test_score_refuses_tables_of_other_data_or_settings(real_file, pred_file, wr
     error = cellboard("score", *tables, succeeds=False).stderr
     assert "differ in: target_gene_map, real_cells" in error
     assert "avg_score" in cellboard("score", *tables, "--allow-config-mismatch").stdout
+
+
+def test_a_metric_that_ranks_though_a_replicate_gains_nothing_is_named(env):
+    create = ["challenge", "create", "old", "--real", needs.data(needs.H1), "--preset", "vcc2025"]
+    assert "expr_mae ranks, but a replicate" in cellboard(*create, env=env).stderr

@@ -82,7 +82,10 @@ def test_weak_data_is_reported_as_unsupported(tmp_path):
     real = needs.data(needs.DATLINGER)
     folder = build_reference(real, "weak", EvalConfig(control="control"), tmp_path)
     assert (
-        "too weak" in unsupported(load_reference(folder), RANKING)["expr_mse_unbiased_capped_norm"]
+        "too weak"
+        in unsupported(load_reference(folder), RANKING.metrics, True)[
+            "expr_mse_unbiased_capped_norm"
+        ]
     )
 
 

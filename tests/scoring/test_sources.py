@@ -153,3 +153,9 @@ def test_tied_genes_rank_in_gene_order(clean, written, pred_file, real_file):
     }
     config = EvalConfig(["overlap_at_50"]).changed({"de.sort_by": "p_adj"})
     assert set(compute_metrics(pred_file, real_file, config=config, **tables)["value"]) == {1}
+
+
+def test_contexts_can_be_pooled(pred, real):
+    pooled = compute_metrics(pred, real, context_col="")
+    del real.obs["context"]
+    assert pooled.equals(compute_metrics(pred, real))

@@ -1,0 +1,28 @@
+"""What each released format stored still opens, and gives the scores that it gave then.
+
+Each archive holds a simulated upload, its Summaries, their Reference and the scores. An archive is
+never made again: a new format adds one.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from scoring.store import FORMAT_VERSION
+from tests.support.screens import score
+
+STORED = Path(__file__).parents[1] / "stored"
+
+
+@pytest.mark.parametrize("gone", ["upload.h5ad", "summaries"])
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_format(version, gone, tmp_path):
+    shutil.unpack_archive(STORED / f"format-{version}.zip", tmp_path)
+    (tmp_path / gone).rename(tmp_path / "elsewhere")
+    result = score(*(tmp_path / name for name in ("upload.h5ad", "reference", "summaries")))
+    overall = result["report"]["overall"]
+    found = {name: figure["value"] for name, figure in overall["metrics"].items()}
+    found["score"], (found["low"], found["high"]) = overall["score"], overall["score_interval"]
+    assert found == pytest.approx(json.loads((tmp_path / "expected.json").read_text()), abs=1e-9)
