@@ -34,6 +34,12 @@ def test_the_demo_serves_a_filled_board_and_scores_its_sample(page, tmp_path):
         assert len(httpx.get(json).json()["entries"]) == 10
 
 
+def scorer_of(server):
+    """Only once it runs its own program: suspended any sooner, it would hold its parent up."""
+    children = psutil.Process(server.pid).children(recursive=True)
+    return next((own for own in children if "leaderboard.evaluations.child" in own.cmdline()), None)
+
+
 def test_work_is_picked_up_after_a_kill(real_file, pred_file, tmp_path):
     env = environment(CELLBOARD_DATA=tmp_path)
     cellboard("challenge", "create", "cup", "--real", real_file, env=env)
@@ -44,9 +50,7 @@ def test_work_is_picked_up_after_a_kill(real_file, pred_file, tmp_path):
         return api.get(f"{site}/api/v1/submissions/1").json()["state"]
 
     with serving(env) as (site, process, _), pred_file.open("rb") as file:
-        _, scorer = wait_for(
-            lambda: (own := psutil.Process(process.pid).children(True))[1:] and own
-        )
+        scorer = wait_for(lambda: scorer_of(process))
         scorer.suspend()  # so that the job is certain to be under way
         api.post(f"{site}/api/v1/challenges/cup/submissions", files={"file": file})
         wait_for(lambda: state() == "scoring")
