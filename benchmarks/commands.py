@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.timing import Timing, timed
 
-_PROGRAMS = Path(sys.executable).parent
+PROGRAMS = Path(sys.executable).parent
 _SETTINGS = ["--preset", "vcc2026", "--pert-col", "target_gene", "--set", "de.backend=pdex"]
 
 
@@ -15,7 +15,7 @@ def cached_run(
 ) -> Timing:
     """`run` with the real side cached. Its tables go to a folder of `scratch` named as it is."""
     pred, real, cache = data / "pred.h5ad", data / "real.h5ad", scratch / f"{program}-cache"
-    command = [_PROGRAMS / program, "run", "-ap", pred, "-ar", real, *_SETTINGS, *options]
+    command = [PROGRAMS / program, "run", "-ap", pred, "-ar", real, *_SETTINGS, *options]
     command += ["--cache-real", cache, "-o", scratch / program]
     timed(command)  # fills the cache
     return timed(command, [pred, *(p for p in cache.rglob("*") if p.is_file())], repeats)
@@ -26,7 +26,7 @@ def reference_points(program: str, data: Path, scratch: Path) -> Timing:
     real = data / "real.h5ad"
     options = ["-ar", real, *_SETTINGS, "-o", scratch / program]
     steps = [
-        timed([_PROGRAMS / program, *command, *options], [real])
+        timed([PROGRAMS / program, *command, *options], [real])
         for command in (["baseline"], ["run", "--anchor", "--ceiling"])
     ]
     return Timing(sum(step.seconds for step in steps), max(step.peak_gb for step in steps))

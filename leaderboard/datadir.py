@@ -1,4 +1,4 @@
-"""The one directory that holds every stored file. None of it is ever served."""
+"""The one directory that holds every stored file. It is never served as a folder."""
 
 import contextlib
 import os

@@ -5,7 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from scoring.api import compute_ceiling, compute_metrics, precompute_cache
-    from scoring.config import DEParams, DiscriminationParams, EvalConfig, FilterParams
+    from scoring.config import (
+        DEParams,
+        DesignParams,
+        DiscriminationParams,
+        EvalConfig,
+        FilterParams,
+    )
     from scoring.errors import InputError
     from scoring.partition import aggregate_partials
     from scoring.results import aggregate_metrics
@@ -13,6 +19,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "DEParams",
+    "DesignParams",
     "DiscriminationParams",
     "EvalConfig",
     "FilterParams",

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from statistics import fmean, median_low
 
@@ -11,21 +12,27 @@ from scoring import intervals, store
 from scoring.arrays import Array
 from scoring.baseline import baseline_summary
 from scoring.config import EvalConfig
-from scoring.metrics.catalog import measure, select
+from scoring.designs.baselines import Baselines
+from scoring.designs.kit import write_kit
+from scoring.designs.mlp import can_fit
+from scoring.designs.screens import gears_of, open_designed
+from scoring.errors import InputError
+from scoring.metrics.catalog import available, measure
 from scoring.metrics.comparison import Comparison
 from scoring.metrics.expression import distance_unbiased
 from scoring.metrics.metric import Values
 from scoring.progress import SILENT, Progress
-from scoring.reference import Anchors, Reference, truth_folder
+from scoring.reference import Anchors, Reference, kit_folder, truth_folder
 from scoring.replicate import SPLITS, ceiling_values, replicate_values, split_seeds
 from scoring.rules import Rules
-from scoring.screen import Screen, open_screen
+from scoring.screen import Screen
 from scoring.subgroups import Subgroups, read_subgroups, thirds_by_strength
 from scoring.truth import Truth, load_truth, save_truth, truth_key
 
 MAX_CELLS = 1_000_000
 MAX_STORED = 7_000_000_000
 SEED = 0  # cell-eval2's default, so that both draw the same baseline and halves
+DESIGN_SEED = 20261006  # of the bootstrap, as in the published DE20 benchmark
 
 
 def build_reference(
@@ -39,47 +46,68 @@ def build_reference(
 ) -> Path:
     """The Reference's folder under `parent`. It is named by its inputs, and built if absent.
 
-    `cells` is the number required per perturbation: by default, the median of the real ones.
+    `cells` is the number required per perturbation: by default the median of the real ones, or
+    under a design any number.
     """
-    key = truth_key(real_sha256, config)
-    with open_screen(real, config, resampled=True) as screen:
+    key, kind = truth_key(real_sha256, config), config.design.kind
+    if kind and subgroups:
+        raise InputError("This preset's subgroups come from its split. Leave --subgroups out.")
+    with open_designed(real, config, resampled=True, held_out=True) as screen:
         rules = _challenge_rules(screen, cells)
-        design = read_subgroups(subgroups, rules.perturbations) if subgroups else None
-        folder = parent / store.key_of(key, rules.cells, design)
+        fixed = read_subgroups(subgroups, rules.perturbations) if subgroups else None
+        if kind == "gears":
+            fixed = {name: own for name, own in gears_of(screen).test_subgroups.items() if own}
+        folder = parent / store.key_of(key, rules.cells, fixed, kind == "spectra" and can_fit())
         if folder.exists():
             return folder
         with store.publishing(folder) as draft:
             first, *steps = progress.split([len(rules.panels), *[SPLITS + 2] * len(rules.panels)])
             save_truth(truth_folder(draft), screen, first)
             truth = replace(load_truth(truth_folder(draft)), rules=rules)
+            anchors_of = partial(_fitted, Baselines(screen)) if kind else _anchors
             anchors = {
-                panel: _anchors(screen, panel, truth, step)
+                panel: anchors_of(screen, panel, truth, step)
                 for panel, step in zip(rules.panels, steps, strict=True)
             }
-            groups = design or thirds_by_strength(_effect_strength(truth, config))
-            rng = np.random.default_rng(int(folder.name, 16))
-            within = _draw(rules, groups, rng)
-            # Stratifying by measured effect strength would make the overall intervals too narrow.
-            overall = within if design else _draw(rules, {}, rng)
+            if kind:
+                write_kit(kit_folder(draft), screen)
+            groups = fixed or ({} if kind else thirds_by_strength(_effect_strength(truth, config)))
+            rng = np.random.default_rng(DESIGN_SEED if kind else int(folder.name, 16))
+            if kind == "spectra":
+                overall = within = intervals.reweight(len(rules.perturbations), rng)
+            else:
+                within = _draw(rules, groups, rng)
+                # Stratifying by measured effect strength would make the intervals too narrow.
+                overall = within if fixed else _draw(rules, {}, rng)
             settings = EvalConfig.from_dict(config.deciding())
-            store.save(
-                draft,
-                Reference(rules, settings, key, anchors, groups, bool(design), overall, within),
-            )
+            built = Reference(rules, settings, key, anchors, groups, bool(fixed), overall, within)
+            store.save(draft, built)
     return folder
 
 
 def _challenge_rules(screen: Screen, cells: int | None) -> Rules:
     rules = screen.rules
     sizes = [len(screen.groups[panel][p]) for panel, own in rules.panels.items() for p in own]
-    cells = cells or median_low(sizes)
+    cells = cells or (None if rules.splits else median_low(sizes))
     # The limits leave room for controls beside whatever the challenge itself asks for.
-    most = max(MAX_CELLS, 2 * cells * len(sizes))
+    most = max(MAX_CELLS, 2 * (cells or 1) * len(sizes))
     return replace(rules, cells=cells, max_cells=most, max_stored=MAX_STORED * most // MAX_CELLS)
 
 
+def _fitted(
+    baselines: Baselines, screen: Screen, panel: str, truth: Truth, progress: Progress
+) -> Anchors:
+    real, metrics = truth.panel(panel).summary, available(screen.config.dialect)
+    rows = {
+        name: _records(measure(Comparison(own, real, truth.rules.genes, screen.config), metrics))
+        for name, own in baselines.of(truth.rules.splits[panel], real).items()
+    }
+    progress.reached(1)
+    return Anchors(next(iter(rows.values())), [], np.empty(0), rows)
+
+
 def _anchors(screen: Screen, panel: str, truth: Truth, progress: Progress) -> Anchors:
-    metrics, real = select("full", screen.config.version), truth.panel(panel, SILENT)
+    metrics, real = available(screen.config.dialect), truth.panel(panel)
     first, *steps, last = progress.split([1.5, *[1] * SPLITS, 1])
     generic = baseline_summary(screen, panel, real.controls, first, truth.rules.cells, SEED)
     summary = real.summary
@@ -91,7 +119,7 @@ def _anchors(screen: Screen, panel: str, truth: Truth, progress: Progress) -> An
         for seed, step in zip(split_seeds(SEED), steps, strict=True)
     ]
     ceiling = ceiling_values(screen, panel, metrics, SEED, last)
-    return Anchors(_records(baseline), replicates, _records(ceiling))
+    return Anchors(_records(baseline), replicates, _records(ceiling), {})
 
 
 def _records(values: Values) -> Array:
@@ -101,7 +129,7 @@ def _records(values: Values) -> Array:
 def _effect_strength(truth: Truth, config: EvalConfig) -> dict[str, float]:
     distances = defaultdict(list)
     for panel, labels in truth.rules.panels.items():
-        real = truth.panel(panel, SILENT).summary
+        real = truth.panel(panel).summary
         pairs = Comparison(real, real, truth.rules.genes, config).pairs()
         for label, pair in zip(labels, pairs, strict=True):
             distances[label].append(distance_unbiased(pair))

@@ -11,6 +11,7 @@ import xxhash
 from scipy import sparse
 
 from scoring import store
+from scoring.datasets.dataset import GEARS_LISTS
 from scoring.datasets.sources import Source
 
 T = TypeVar("T")
@@ -47,6 +48,8 @@ def _of_anndata(adata: anndata.AnnData, cache: str | None) -> str:
     digest, matrix = xxhash.xxh3_128(), adata.X
     arrays = [pd.util.hash_pandas_object(table).to_numpy() for table in (adata.obs, adata.var)]
     described = [adata.shape, list(adata.obs), list(adata.var), getattr(matrix, "format", None)]
+    lists = adata.uns.get(GEARS_LISTS, {})
+    described.append({name: list(map(str, genes)) for name, genes in lists.items()})
     if adata.isbacked and not adata.is_view:
         described.append(fingerprint(adata.filename, cache))
     elif sparse.issparse(matrix):

@@ -20,6 +20,7 @@ _LARGEST = sys.float_info.max
 Finite = Annotated[float, msgspec.Meta(ge=-_LARGEST, le=_LARGEST)]
 Positive = Annotated[float, msgspec.Meta(gt=0, le=_LARGEST)]
 NotNegative = Annotated[float, msgspec.Meta(ge=0, le=_LARGEST)]
+Seed = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
 InputType = Literal["counts", "lognorm"]
 
 
@@ -48,7 +49,7 @@ class DEParams:
     sort_by: Literal["abs_log2_fold_change", "log2_fold_change", "p_value", "p_adj"] = (
         "abs_log2_fold_change"
     )
-    nan_lfc_policy: Literal["keep", "mask"] = "mask"
+    nan_lfc_policy: Literal["keep", "mask", "zero"] = "mask"
     mean_calc: Literal["arithmetic", "geometric"] = "arithmetic"
     #: Added to both means of a fold change.
     epsilon: NotNegative = 1e-9
@@ -61,6 +62,22 @@ class DEParams:
     method: Literal["wilcoxon"] = "wilcoxon"
     backend: Literal["auto", "gpudge", "pdex", "scanpy"] = "auto"
     replicate_col: str | None = None
+
+
+@dataclass
+class DesignParams:
+    """How perturbations are held out of one screen, under the protocols that do so."""
+
+    kind: Literal["gears", "spectra"] | None = None
+    #: GEARS' seed, and the genes outside its graph: labels with one of those take no part.
+    seed: Seed = 1
+    drop_genes: list[str] = field(default_factory=lambda: ["IER5L", "KIAA1804", "RHOXF2BB"])
+    #: SPECTRA's sparsifications, the seeds of its replicates, and its highly variable genes.
+    levels: list[Annotated[float, msgspec.Meta(ge=0, lt=1)]] = field(
+        default_factory=lambda: [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7]
+    )
+    seeds: list[Seed] = field(default_factory=lambda: [42, 44, 46])
+    genes: Annotated[int, msgspec.Meta(gt=0)] = 2000
 
 
 @dataclass
@@ -88,6 +105,9 @@ class EvalConfig:
     filter: FilterParams = field(default_factory=FilterParams)
     discrimination: DiscriminationParams = field(default_factory=DiscriminationParams)
     de: DEParams = field(default_factory=DEParams)
+    design: DesignParams = field(default_factory=DesignParams)
+    #: Under GEARS' design: the predicted cells are not a distribution, so they are not tested.
+    mean_only: bool = False
 
     outdir: str | None = None
     cache_real: str | None = None
@@ -143,8 +163,13 @@ class EvalConfig:
         config._refuse_unsupported()
         return config
 
+    @property
+    def dialect(self) -> str:
+        """Decides which metrics there are, and how they are spelt."""
+        return self.design.kind or self.version
+
     def deciding(self) -> dict[str, Any]:
-        """By path, the settings that can change a metric's value."""
+        """By path, the settings that can change a metric's value, whatever is predicted."""
         return {path: value for path, value in _flat(self.to_dict()).items() if path not in _INERT}
 
     def _refuse_unsupported(self) -> None:
@@ -152,6 +177,14 @@ class EvalConfig:
             raise InputError("Cellboard scores on the CPU only. Set device to 'auto' or 'cpu'.")
         if self.autodetect_input_type:
             raise InputError("In place of autodetect_input_type, set input_type to what X holds.")
+        if self.design.kind and (self.version, self.control_source) != ("v2", "real"):
+            raise InputError("A design takes version v2, and the real controls.")
+        if self.design.kind == "spectra" and len(set(self.design.levels) - {0}) < 2:
+            raise InputError("An area takes at least two design.levels above 0.")
+        if self.design.kind and (self.design.kind == "gears") != (self.input_type == "lognorm"):
+            raise InputError("GEARS' design takes a screen of log1p values, and SPECTRA's counts.")
+        if self.mean_only and self.design.kind != "gears":
+            raise InputError("Only the preset norman-de20 tells mean-only entries from others.")
         if (self.target_gene_map or {}).get("*") is not None:
             raise InputError("In target_gene_map, '*' can only be null: no target gene.")
 
@@ -183,8 +216,10 @@ def _flat(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 _SECTIONS = {own.name for own in fields(EvalConfig) if is_dataclass(own.type)}
 _PATHS = list(_flat(EvalConfig().to_dict()))
-# Most of these choose among cell-eval2's engines, and are accepted so that a pasted command runs.
+# These leave the real side as it is. Most choose among cell-eval2's engines, and are accepted so
+# that a pasted command runs.
 _INERT = {
+    "mean_only",
     *("metrics", "outdir", "cache_real", "cache_pred", "cache_strict", "device", "num_threads"),
     *("gather_threads", "pert_chunk", "de.backend", "de.replicate_col", "discrimination.distance"),
 }

@@ -1,5 +1,6 @@
 """Score one entry of a challenge against its Reference. No real cell is read."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TypedDict
 
@@ -8,6 +9,7 @@ import numpy as np
 from scoring import store
 from scoring.cache import kept
 from scoring.config import ENGINE_VERSION
+from scoring.errors import InputError
 from scoring.h5ad.file import open_h5ad
 from scoring.metrics.catalog import measure
 from scoring.metrics.comparison import Comparison
@@ -26,6 +28,7 @@ class Job(TypedDict):
     reference: str
     #: A folder for this upload's Summaries.
     summaries: str
+    mean_only: bool
     preset: str
     ranked: list[str]
     shown: list[str]
@@ -43,7 +46,7 @@ class Result(TypedDict):
 def score_entry(job: Job, progress: Progress = SILENT) -> Result:
     """The upload is opened only if no Summary of it is stored for these controls and rules."""
     reference = load_reference(Path(job["reference"]))
-    rules, config = reference.rules, reference.config
+    rules, config = reference.rules, replace(reference.config, mean_only=job["mean_only"])
     truth = load_truth(truth_folder(Path(job["reference"])))
     ranking = Ranking(job["preset"], job["ranked"], job["shown"])
 
@@ -53,11 +56,15 @@ def score_entry(job: Job, progress: Progress = SILENT) -> Result:
 
     folder = Path(job["summaries"], store.key_of(reference.truth_key, rules.cells, ENGINE_VERSION))
     notes, summaries = kept(folder, lambda own: load_prediction(own, rules), summarise)
-    values = {}
+    values, cells = {}, np.concatenate([own.bulks.cells for own in summaries.values()])
     for panel in rules.panels:
-        pred, real = summaries.pop(panel), truth.panel(panel, SILENT).summary
+        pred, real = summaries.pop(panel), truth.panel(panel).summary
         values[panel] = measure(Comparison(pred, real, rules.genes, config), ranking.metrics)
     report, draws = build_report(reference, values, ranking)
+    if not report["overall"]["metrics"][ranking.ranked[0]]["applicable"]:
+        title = ranking.metrics[0].title
+        raise InputError(f"This challenge ranks on {title}, which takes cells, not means alone.")
+    report["overall"]["cells"] = [int(cells.min()), int(cells.max())]
     return Result(
         report=report,
         draws=[float(draw) if np.isfinite(draw) else None for draw in draws],

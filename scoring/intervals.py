@@ -17,6 +17,11 @@ def draw(strata: Ints, rng: np.random.Generator) -> Array:
     return times
 
 
+def reweight(n: int, rng: np.random.Generator) -> Array:
+    """The Bayesian bootstrap: no weight is ever 0, so not even a set of two is left empty."""
+    return rng.dirichlet(np.ones(n), RESAMPLES) * n
+
+
 def percentile_interval(draws: Floats) -> list[float] | None:
     """Undefined draws are dropped."""
     defined = draws[np.isfinite(draws)]

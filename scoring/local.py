@@ -1,7 +1,7 @@
 """Scoring outside a challenge: a prediction, the baseline, or halves of the real cells."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,10 +25,12 @@ from scoring.rules import Rules
 from scoring.screen import Screen, open_screen
 from scoring.summarise import Controls
 from scoring.summary import Summary
-from scoring.truth import Share, Truth, measure_panel, open_truth, truth_key
+from scoring.truth import Truth, measure_panel, open_truth, truth_key
 
 #: Gives a panel's predicted Summary, from the panel's name and its real controls.
 Summariser = Callable[[str, Controls, Progress], Summary]
+#: Picks, from a panel's perturbations, those to work on.
+Share = Callable[[list[str]], list[str]]
 
 
 class Run:
@@ -49,7 +51,7 @@ class Run:
         return Comparison(sides["pred"], sides["real"], rules.genes, self.config)
 
     def results(self, rules: Rules, values: dict[str, Values], *notes: str) -> Results:
-        return Results(rules, self.metrics, self.config.version, values, list(notes))
+        return Results(rules, self.metrics, self.config.dialect, values, list(notes))
 
 
 def score_prediction(
@@ -84,28 +86,35 @@ def visit_panels(
     """Hand over each panel's predicted and real Summary in turn. Returns the rules and notes."""
     first, rest = progress.split([bool(run.config.cache_real), 1])
     with (
-        open_truth(real, run.config, run.tests, first, share) as truth,
-        _summariser(pred, real, truth, run, share) as (summarise, notes),
+        open_truth(real, run.config, run.tests, first) as truth,
+        _summariser(pred, real, truth, run, share) as (summarise, rules, notes),
     ):
-        panels = truth.rules.panels
+        panels = rules.panels
         for panel, step in zip(panels, rest.split([*map(len, panels.values())]), strict=True):
             steps = step.split([not run.config.cache_real, 1])
-            known, labels = truth.panel(panel, steps[0]), share(panels[panel])
+            labels = share(panels[panel])
+            known = truth.panel(panel, steps[0], labels)
             predicted, observed = summarise(panel, known.controls, steps[1]), known.summary
             del known  # frees the control index before the metrics take their memory
-            visit(truth.rules, panel, predicted.only(labels), observed.only(labels))
+            visit(rules, panel, predicted.only(labels), observed.only(labels))
             del predicted, observed
-    return truth.rules, notes
+    return rules, notes
 
 
 @contextmanager
 def _summariser(
     pred: Source, real: Source, truth: Truth, run: Run, share: Share
-) -> Iterator[tuple[Summariser, list[str]]]:
+) -> Iterator[tuple[Summariser, Rules, list[str]]]:
+    """Beside the notes come the rules, with only the perturbations that the prediction holds."""
     config, rules = run.config, truth.rules
     if config.cache_pred is None:
         with open_source(pred) as file, open_prediction(file, rules, config) as cells:
-            yield lambda p, own, step: cells.summarise(p, own, run.tests, step, share), cells.notes
+
+            def summarise(panel: str, controls: Controls, step: Progress) -> Summary:
+                labels = share(cells.rules.panels[panel])
+                return cells.summarise(panel, controls, run.tests, step, labels)
+
+            yield summarise, cells.rules, cells.notes
         return
 
     def make(draft: Path) -> None:
@@ -113,9 +122,11 @@ def _summariser(
             cells.save(draft, truth, SILENT)
 
     real_key = truth_key(fingerprint(real, config.cache_real or config.cache_pred), config)
-    folder = Path(config.cache_pred, store.key_of(fingerprint(pred, config.cache_pred), real_key))
+    key = store.key_of(fingerprint(pred, config.cache_pred), real_key, config.mean_only)
+    folder = Path(config.cache_pred, key)
     notes, summaries = kept(folder, lambda own: load_prediction(own, rules), make)
-    yield lambda panel, _controls, _step: summaries.pop(panel), notes
+    held = replace(rules, panels={panel: own.perturbations for panel, own in summaries.items()})
+    yield lambda panel, _controls, _step: summaries.pop(panel), held, notes
 
 
 def score_baseline(
@@ -127,10 +138,10 @@ def score_baseline(
     tile: bool = False,
 ) -> Results:
     values = {}
-    with open_screen(real, run.config, resampled=True) as screen:
+    with _resampled(real, run.config) as screen:
         for panel, step in _panels(screen, progress):
             first, second = step.split([1, 1.5])
-            known = measure_panel(screen, panel, run.tests, first)
+            known = measure_panel(screen, run.tests, panel, first)
             generic = baseline_summary(screen, panel, known.controls, second, cells, seed, tile)
             both = run.compare(screen.rules, panel, generic, known.summary)
             del known
@@ -143,11 +154,11 @@ def score_replicates(
 ) -> dict[int, Results]:
     """By seed, one half of the real cells against the other."""
     values: dict[int, dict[str, Values]] = {seed: {} for seed in seeds}
-    with open_screen(real, run.config, resampled=True) as screen:
+    with _resampled(real, run.config) as screen:
         for panel, step in _panels(screen, progress):
             first, *steps = step.split([1] * (1 + len(seeds)))
             whole = measure_panel(
-                screen, panel, any(m.replicate for m in run.metrics), first
+                screen, any(m.replicate for m in run.metrics), panel, first
             ).summary
             for seed, own in zip(seeds, steps, strict=True):
                 values[seed][panel] = replicate_values(screen, panel, whole, run.metrics, seed, own)
@@ -155,12 +166,21 @@ def score_replicates(
 
 
 def score_ceiling(real: Source, run: Run, seed: int = 0, progress: Progress = SILENT) -> Results:
-    with open_screen(real, run.config, resampled=True) as screen:
+    with _resampled(real, run.config) as screen:
         values = {
             panel: ceiling_values(screen, panel, run.metrics, seed, step)
             for panel, step in _panels(screen, progress)
         }
     return run.results(screen.rules, values, *_unsplit(screen))
+
+
+def _resampled(real: Source, config: EvalConfig) -> AbstractContextManager[Screen]:
+    if config.design.kind:
+        raise InputError(
+            "This preset has no generic baseline, replicate or ceiling. Its own baselines are "
+            "fitted when a challenge is created."
+        )
+    return open_screen(real, config, resampled=True)
 
 
 def _panels(screen: Screen, progress: Progress) -> Iterator[tuple[str, Progress]]:

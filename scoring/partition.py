@@ -30,6 +30,7 @@ class Origin:
     def described(self) -> dict[str, object]:
         return self.config.deciding() | {
             "metrics": self.config.metrics,
+            "mean_only": self.config.mean_only,
             "the predicted cells": self.pred_hash,
             "the real cells": self.real_hash,
             "the version of Cellboard": self.engine_version,

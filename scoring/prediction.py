@@ -16,13 +16,13 @@ from scoring.config import EvalConfig
 from scoring.datasets.dataset import Dataset
 from scoring.errors import InputError
 from scoring.pooling import Cells
-from scoring.progress import SILENT, Progress
+from scoring.progress import Progress
 from scoring.recipe import Recipe
 from scoring.rows import count_runs
 from scoring.rules import Rules
 from scoring.summarise import Controls, measure_controls, summarise
 from scoring.summary import Summary
-from scoring.truth import Share, Truth
+from scoring.truth import Truth
 
 
 @dataclass(frozen=True)
@@ -30,14 +30,17 @@ class Prediction:
     cells: Cells
     groups: Groups
     logged: bool
+    mean_only: bool
+    #: With only the perturbations that it holds.
     rules: Rules
     config: EvalConfig
     #: What was put right or passed over in reading it.
     notes: list[str]
 
     def summarise(
-        self, panel: str, real: Controls, tests: bool, progress: Progress, share: Share = list
+        self, panel: str, real: Controls, tests: bool, progress: Progress, labels: list[str]
     ) -> Summary:
+        tests = tests and not self.mean_only
         own, controls = self.groups[panel], real if tests else real.untested()
         if self.rules.own_controls:
             # Counts are scaled as the real ones were. If those came as logs, to their own median.
@@ -45,7 +48,7 @@ class Prediction:
             recipe = replace(recipe, target_sum=real.recipe.target_sum)
             recipe = recipe.settled(self.cells.rows, np.sort(np.concatenate(list(own.values()))))
             controls = measure_controls(self.cells, own[self.rules.control], recipe)
-        groups = {label: own[label] for label in share(self.rules.panels[panel])}
+        groups = {label: own[label] for label in labels}
         summary = summarise(self.cells, groups, controls, progress)
         refuse_empty(summary)
         return summary
@@ -55,7 +58,9 @@ class Prediction:
         store.save(folder, self.notes)
         steps = progress.split([len(own) for own in self.groups.values()])
         for number, (panel, step) in enumerate(zip(self.groups, steps, strict=True)):
-            summary = self.summarise(panel, truth.panel(panel, SILENT).controls, True, step)
+            summary = self.summarise(
+                panel, truth.panel(panel).controls, True, step, self.rules.panels[panel]
+            )
             store.save(folder / f"panel-{number}", summary)
             del summary
 
@@ -79,10 +84,15 @@ def open_prediction(file: Dataset, rules: Rules, config: EvalConfig) -> Iterator
         notes.append("The genes were in another order, and were aligned by name.")
     if not scored.all():
         notes.append("The file's control cells were ignored: scoring uses the real ones.")
+    single = all(len(rows) == 1 for own in groups.values() for rows in own.values())
+    if mean_only := config.design.kind == "gears" and (config.mean_only or single):
+        notes.append("It is scored on its means alone, so the Wilcoxon metrics do not apply.")
+    held = {name: [p for p in own if p in groups[name]] for name, own in rules.panels.items()}
     with checked_values(file, scored, rules.values, count_runs(groups)) as rows:
         if rules.values.logged is None:
             notes.append(f"The values were read as {'log1p' if rows.logged else 'raw counts'}.")
-        yield Prediction(Cells(rows, columns), groups, rows.logged, rules, config, notes)
+        cells, rules = Cells(rows, columns), replace(rules, panels=held)
+        yield Prediction(cells, groups, rows.logged, mean_only, rules, config, notes)
 
 
 def _check_layout(file: Dataset, rules: Rules) -> tuple[Ints, Groups]:

@@ -26,7 +26,7 @@ def write_stamp(
         "engine_version": ENGINE_VERSION,
     }
     del must_match["allow_fractional_counts"]  # the baseline is exempt from that check anyway
-    metrics = [metric.label(config.version) for metric in results.metrics]
+    metrics = [metric.label(config.dialect) for metric in results.metrics]
     stamp = {**more, "metrics": metrics, "notes": results.notes, "must_match": must_match}
     path.write_text(json.dumps(stamp, indent=2) + "\n")
 

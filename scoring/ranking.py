@@ -23,5 +23,15 @@ class Ranking:
         return PRESETS[self.preset].top == "replicate"
 
     @property
+    def as_it_stands(self) -> bool:
+        """Whether the score is the one ranked metric's own value."""
+        return PRESETS[self.preset].top == "value"
+
+    @property
+    def sign(self) -> int:
+        """-1 if a lower score is better."""
+        return self.metrics[0].sign if self.as_it_stands else 1
+
+    @property
     def floor(self) -> float:
         return PRESETS[self.preset].floor

@@ -24,6 +24,8 @@ class Recipe:
     geometric: bool
     epsilon: float
     clip: float | None
+    #: Whether a fold change that is undefined becomes 0.
+    zero_undefined: bool
     global_fdr: bool
 
     @classmethod
@@ -33,11 +35,12 @@ class Recipe:
             logged=logged,
             target_sum=config.target_sum,
             bulk_target_sum=config.bulk_target_sum if pooled else None,
-            tests=tests,
+            tests=tests and config.design.kind != "spectra",
             min_cpm=None if logged else config.filter.filter_gene_min_cpm_cell,
             geometric=config.de.mean_calc == "geometric",
             epsilon=config.de.epsilon,
             clip=config.de.clip_value,
+            zero_undefined=config.de.nan_lfc_policy == "zero",
             global_fdr=config.de.fdr_scope == "global",
         )
 
@@ -51,7 +54,9 @@ class Recipe:
     def log2_fold_changes(self, means: Floats, controls: Floats) -> Floats:
         with np.errstate(divide="ignore", invalid="ignore"):
             if self.clip is None:
-                return np.log2((means + self.epsilon) / (controls + self.epsilon))
-            folds = ratio(means, controls, otherwise=self.clip)
-            folds[means == 0] = np.where(controls[means == 0] == 0, 1, 1 / self.clip)
-            return np.log2(folds)
+                folds = (means + self.epsilon) / (controls + self.epsilon)
+            else:
+                folds = ratio(means, controls, otherwise=self.clip)
+                folds[means == 0] = np.where(controls[means == 0] == 0, 1, 1 / self.clip)
+            changes: Floats = np.log2(folds)
+        return np.where(np.isnan(changes), 0, changes) if self.zero_undefined else changes

@@ -8,6 +8,8 @@ from scoring.arrays import Array
 from scoring.config import EvalConfig
 from scoring.rules import Rules
 
+KIT_CELLS, KIT_SPLIT = "training.h5ad", "split.json"
+
 
 @dataclass(frozen=True)
 class Anchors:
@@ -20,6 +22,8 @@ class Anchors:
     replicates: list[Array]
     #: One split's values, before the Spearman-Brown correction.
     ceiling_split: Array
+    #: Under a design, which has no replicate or ceiling: its reference rows, by name.
+    others: dict[str, Array]
 
 
 @dataclass(frozen=True)
@@ -43,3 +47,8 @@ def load_reference(folder: Path) -> Reference:
 
 def truth_folder(reference_folder: Path) -> Path:
     return reference_folder / "truth"
+
+
+def kit_folder(reference_folder: Path) -> Path:
+    """Under a design: the only files of a Reference that may leave the server."""
+    return reference_folder / "kit"

@@ -1,15 +1,18 @@
 """From per-perturbation values to what a board shows: margins, scores and their intervals."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Literal, TypedDict
+from statistics import fmean
+from typing import Literal, NotRequired, TypedDict
 
 import numpy as np
 
 from scoring.arrays import Array, Floats, Mask
+from scoring.designs.auspc import UNIT, AreaDetails, Curve, split_weights
 from scoring.intervals import percentile_interval
 from scoring.metrics.metric import Metric, Values
+from scoring.presets import REAL_CELLS
 from scoring.ranking import Ranking
 from scoring.reference import Anchors, Reference
 
@@ -28,6 +31,8 @@ class Points(TypedDict):
     baseline: float | None
     replicate: float | None
     ceiling: float | None
+    #: Under a design, its reference rows.
+    references: dict[str, float | None]
 
 
 class Figure(Points):
@@ -42,6 +47,11 @@ class Figure(Points):
     #: The perturbations on which the metric is defined.
     n: int
     dropped_draws: int
+    #: False where an entry of means alone could not be tested.
+    applicable: bool
+    #: Where the value is an area: each split's error, and more about the area.
+    by_split: dict[str, float] | None
+    area: AreaDetails | None
 
 
 class View(TypedDict):
@@ -53,6 +63,8 @@ class View(TypedDict):
     dropped_draws: int
     #: Without those that rest on too few perturbations to be made public.
     metrics: dict[str, Figure]
+    #: Of the whole entry: its fewest and most cells for a perturbation.
+    cells: NotRequired[list[int]]
 
 
 class Report(TypedDict):
@@ -68,13 +80,16 @@ class _Slice:
     anchors: Anchors
     units: Array
     weights: Floats
+    #: What it is multiplied by, for the slices of a view to add up to their mean or their area.
+    share: float
 
     def baseline(self, metric: Metric) -> Floats:
         return metric.aggregate(self.anchors.baseline, self.weights)
 
     def replicate(self, metric: Metric) -> float:
         splits = self.anchors.replicates
-        return float(np.mean([metric.aggregate(split, self.weights[0]) for split in splits]))
+        own = [float(metric.aggregate(split, self.weights[0])) for split in splits]
+        return fmean(own) if own else math.nan
 
     def ceiling(self, metric: Metric) -> float:
         return metric.ceiling(self.anchors.ceiling_split, self.weights[0])
@@ -82,6 +97,8 @@ class _Slice:
     def score(self, metric: Metric, value: Floats, ranking: Ranking) -> Floats:
         if metric.scale is None:
             return value * np.nan
+        if ranking.as_it_stands:
+            return value
         if np.isnan(value[0]):  # saying nothing at all must not pay
             value = np.full_like(value, metric.scale.worst)
         top = self.replicate(metric) if ranking.to_replicate else None
@@ -119,8 +136,12 @@ def build_report(
         ), total[1:]
 
     overall, draws = view("overall", "All", _slices(reference, panels, every, reference.draws))
+    for metric in (metric for metric in ranking.metrics if metric.area_name):
+        errors = split_errors(metric, values)
+        area = Curve.of(errors, reference.rules.splits).details
+        overall["metrics"][metric.name].update({"by_split": errors, "area": area})
     parts = []
-    for panel in panels if len(panels) > 1 else []:
+    for panel in panels if len(panels) > 1 and not reference.rules.splits else []:
         parts.append(view("panel", panel, _slices(reference, [panel], every, reference.draws))[0])
     for name, members in reference.subgroups.items():
         slices = _slices(reference, panels, np.isin(units, members), reference.subgroup_draws)
@@ -131,6 +152,15 @@ def build_report(
 def reference_points(reference: Reference, metrics: list[Metric]) -> dict[str, Points]:
     slices = _whole_panels(reference)
     return {metric.name: _points(metric, slices) for metric in metrics}
+
+
+def top_of(points: Points) -> float | None:
+    """The best that the data itself does: its replicate, or under a design its real cells."""
+    return points["references"].get(REAL_CELLS, points["replicate"])
+
+
+def split_errors(metric: Metric, values: Mapping[str, Values | Array]) -> dict[str, float]:
+    return {split: float(metric.aggregate(own)) / UNIT for split, own in values.items()}
 
 
 def unsupported(reference: Reference, metrics: list[Metric], to_replicate: bool) -> dict[str, str]:
@@ -162,27 +192,32 @@ def _whole_panels(reference: Reference) -> list[_Slice]:
 def _slices(reference: Reference, panels: list[str], chosen: Mask, draws: Array) -> list[_Slice]:
     weights = np.vstack([np.ones(len(chosen)), draws]) * chosen
     position = {label: at for at, label in enumerate(reference.rules.perturbations)}
+    units = {p: np.array([position[label] for label in reference.rules.panels[p]]) for p in panels}
+    filled = [panel for panel in panels if chosen[units[panel]].any()]
+    shares = dict.fromkeys(filled, 1 / len(filled))
+    if reference.config.design.kind == "spectra":
+        shares = {p: own / UNIT for p, own in split_weights(reference.rules.splits).items() if own}
+    return [
+        _Slice(panel, reference.anchors[panel], units[panel], weights[:, units[panel]], share)
+        for panel, share in shares.items()
+    ]
 
-    def each() -> Iterator[_Slice]:
-        for panel in panels:
-            units = np.array([position[label] for label in reference.rules.panels[panel]])
-            if chosen[units].any():
-                yield _Slice(panel, reference.anchors[panel], units, weights[:, units])
 
-    return list(each())
+def _across(slices: list[_Slice], quantity: Callable[[_Slice], Floats | float]) -> Floats:
+    return np.asarray(sum(part.share * quantity(part) for part in slices))
 
 
 def _figure(
     metric: Metric, slices: list[_Slice], values: dict[str, Values], ranking: Ranking
 ) -> tuple[Figure, Floats]:
-    """Every quantity is taken within each panel and then averaged over panels."""
-    own = [metric.aggregate(values[s.panel], s.weights) for s in slices]
-    value = np.mean(own, axis=0)
-    baseline = np.mean([s.baseline(metric) for s in slices], axis=0)
+    """Every quantity is taken within each panel and then combined across panels."""
+    own = {s.panel: metric.aggregate(values[s.panel], s.weights) for s in slices}
+    value = _across(slices, lambda s: own[s.panel])
+    baseline = _across(slices, lambda s: s.baseline(metric))
     counted = [s.units[metric.defined(values[s.panel]) & (s.weights[0] > 0)] for s in slices]
     n = len(np.unique(np.concatenate(counted)))
     margin = (value - baseline) * (metric.sign if metric.scale else np.nan)
-    score = np.mean([s.score(metric, v, ranking) for s, v in zip(slices, own, strict=True)], axis=0)
+    score = _across(slices, lambda s: s.score(metric, own[s.panel], ranking))
     figure = Figure(
         **_points(metric, slices),
         value=_number(value[0]),
@@ -193,15 +228,22 @@ def _figure(
         score=_number(score[0]),
         n=n,
         dropped_draws=int(np.isnan(value[1:]).sum()),
+        applicable=bool(n or not metric.design),
+        by_split=None,
+        area=None,
     )
     return figure, score
 
 
 def _points(metric: Metric, slices: list[_Slice]) -> Points:
+    def other(name: str) -> Floats:
+        return _across(slices, lambda s: metric.aggregate(s.anchors.others[name], s.weights[0]))
+
     return Points(
-        baseline=_number(np.mean([s.baseline(metric)[0] for s in slices])),
-        replicate=_number(np.mean([s.replicate(metric) for s in slices])),
-        ceiling=_number(np.mean([s.ceiling(metric) for s in slices])),
+        baseline=_number(_across(slices, lambda s: s.baseline(metric)[0])),
+        replicate=_number(_across(slices, lambda s: s.replicate(metric))),
+        ceiling=_number(_across(slices, lambda s: s.ceiling(metric))),
+        references={name: _number(other(name)) for name in slices[0].anchors.others},
     )
 
 
@@ -215,5 +257,5 @@ def _interval(point_and_draws: Floats) -> list[float] | None:
     return percentile_interval(point_and_draws[1:]) if np.isfinite(point_and_draws[0]) else None
 
 
-def _number(value: float | np.floating) -> float | None:
+def _number(value: float | Floats) -> float | None:
     return float(value) if np.isfinite(value) else None

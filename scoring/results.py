@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
+from scoring.designs.auspc import UNIT, Curve
 from scoring.metrics.catalog import BY_ANY_NAME, CATALOG
 from scoring.metrics.metric import ABSENT, Metric, Values
 from scoring.rules import Rules
@@ -22,7 +23,7 @@ class Results:
     rules: Rules
     metrics: list[Metric]
     #: Decides how the metrics' names are spelt.
-    version: str
+    dialect: str
     values: dict[str, Values]
     notes: list[str] = field(default_factory=list)
 
@@ -34,7 +35,7 @@ class Results:
             listed = [m for m in self.metrics if m.has_rows and m.name in values]
             columns = [
                 labels * len(listed),
-                [metric.label(self.version) for metric in listed for _ in labels],
+                [metric.label(self.dialect) for metric in listed for _ in labels],
                 np.ravel([values[metric.name] for metric in listed]),
             ]
             return pl.DataFrame(columns, _ROWS, orient="col").filter(pl.col("value") != ABSENT)
@@ -43,7 +44,7 @@ class Results:
 
     def statistics(self) -> pl.DataFrame:
         """One row per statistic and one column per metric, in alphabetical order."""
-        named = sorted((metric.label(self.version), metric) for metric in self.metrics)
+        named = sorted((metric.label(self.dialect), metric) for metric in self.metrics)
         tables = {
             panel: pl.DataFrame(
                 {"statistic": _STATISTICS} | {n: _statistics(m, own) for n, m in named}
@@ -54,7 +55,7 @@ class Results:
 
     def per_metric(self, **columns: Callable[[Metric, Values], object]) -> pl.DataFrame:
         """One row per metric, with a column for each function."""
-        names = [metric.label(self.version) for metric in self.metrics]
+        names = [metric.label(self.dialect) for metric in self.metrics]
         tables = {
             panel: pl.DataFrame(
                 {"metric": names}
@@ -63,6 +64,15 @@ class Results:
             for panel, own in self.values.items()
         }
         return by_context(self.rules, tables)
+
+    def areas(self) -> pl.DataFrame:
+        """Over SPECTRA's splits, in the unit that they are published in."""
+        rows = []
+        for metric in (metric for metric in self.metrics if metric.area_name):
+            errors = {panel: overall(metric, own) / UNIT for panel, own in self.values.items()}
+            curve = Curve.of(errors, self.rules.splits)
+            rows.append({"metric": metric.area_name, "hundredths": curve.area, **curve.details})
+        return pl.DataFrame(rows)
 
     def ceiling_rows(self) -> pl.DataFrame:
         return replace(self, metrics=[m for m in self.metrics if m.has_ceiling]).rows()

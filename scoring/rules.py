@@ -1,8 +1,9 @@
 """What a prediction must contain. Everything here is public."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from scoring.config import EvalConfig
+from scoring.designs.split import Split
 from scoring.errors import examples
 from scoring.genes import Genes
 
@@ -20,6 +21,8 @@ class ValueRules:
     #: Whether to check the rest: that logs look like logs, and the cap on a cell's counts.
     strict: bool
     cap: float
+    #: Whether logs may be below zero, as those of a decoder are.
+    negative: bool
 
     @classmethod
     def of(cls, config: EvalConfig, predicted: bool) -> "ValueRules":
@@ -31,6 +34,7 @@ class ValueRules:
             whole=config.validate_input and not fractions,
             strict=config.validate_input,
             cap=config.max_counts_per_cell,
+            negative=predicted and bool(config.design.kind),
         )
 
 
@@ -50,6 +54,10 @@ class Rules:
     cells: int | None = None
     max_cells: int | None = None
     max_stored: int | None = None
+    #: Whether a prediction must hold every perturbation.
+    complete: bool = True
+    #: By panel, under a design: the split whose test set it is.
+    splits: dict[str, Split] = field(default_factory=dict)
 
     @property
     def perturbations(self) -> list[str]:
@@ -58,7 +66,8 @@ class Rules:
 
     def untargeted(self) -> list[str]:
         """A note on the perturbations whose target gene is unknown, if there are any."""
-        if not (unknown := self.genes.unresolved(self.perturbations)):
+        unknown = self.genes.unresolved(self.perturbations)
+        if not unknown or self.splits or not self.complete:  # a design leaves no target out
             return []
         return [
             f"No measured gene is the target of {examples(unknown)}, so none is left out of their "

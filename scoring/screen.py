@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from scoring.arrays import Ints
 from scoring.checks.genes import repeated_genes
 from scoring.checks.labels import Groups, group_cells, read_labels
 from scoring.checks.values import checked_values
@@ -38,6 +39,9 @@ class Screen:
     groups: Groups
     config: EvalConfig
     logged: bool
+    file: Dataset
+    #: Under a design: the rows of every label, whether or not a panel tests it.
+    every: dict[str, Ints]
 
     def recipe(self, tests: bool) -> Recipe:
         return Recipe.of(self.config, self.logged, tests)
@@ -57,14 +61,16 @@ def open_screen(source: Source, config: EvalConfig, resampled: bool = False) -> 
             raise InputError(_HEADING, *error.problems) from None
         if not rules.own_controls:  # counts cannot be ranked against logs
             rules = replace(rules, values=replace(rules.values, logged=rows.logged))
-        yield Screen(rules, Cells(rows, np.arange(file.n_genes)), groups, config, rows.logged)
+        cells, first = Cells(rows, np.arange(file.n_genes)), next(iter(groups.values()))
+        yield Screen(rules, cells, groups, config, rows.logged, file, first)
 
 
 def _survey(file: Dataset, config: EvalConfig) -> tuple[Rules, Groups]:
     pert_col = config.pert_col
     if pert_col == "target" and {"target", "target_gene"} & {*file.obs.columns} == {"target_gene"}:
         pert_col = "target_gene"  # the default gives way to the Virtual Cell Challenge's name
-    labels = read_labels(file, pert_col, "perturbation")
+    control = config.control or "ctrl"  # an empty label stands for the cells that have none
+    labels = read_labels(file, pert_col, "perturbation", blank="" if config.control else control)
     context_col = config.context_col
     if context_col is None and "context" in file.obs.columns:
         context_col = "context"
@@ -77,25 +83,31 @@ def _survey(file: Dataset, config: EvalConfig) -> tuple[Rules, Groups]:
     problems = repeated_genes(names)
     for panel, own in groups.items():
         where = f"obs[{pert_col!r}]" + (f" in context {panel!r}" if context_col else "")
-        if config.control not in own:
+        if control not in own:
             commonest = sorted(own, key=lambda label: -len(own[label]))
             problems.append(
-                f"{where} has no control cells labelled {config.control!r}. Its commonest labels "
+                f"{where} has no control cells labelled {control!r}. Its commonest labels "
                 f"are {examples(commonest, 3)}; name the right one with --control."
             )
         elif len(own) == 1:
             problems.append(f"{where} has only control cells, so there is nothing to predict.")
+    if config.design.kind and len(groups) > 1:
+        problems.append(
+            f"obs[{context_col!r}] has {len(groups)} contexts, and this protocol is for one. Keep "
+            "the cells of one, or pool them with --context-col ''."
+        )
     if problems:
         raise InputError(*problems)
 
     symbols = next((file.gene_names(c) for c in _SYMBOL_COLUMNS if c in file.var.columns), [])
     rules = Rules(
         genes=Genes(names, symbols if symbols != names else [], config.target_gene_map or {}),
-        panels={panel: sorted(own.keys() - {config.control}) for panel, own in groups.items()},
+        panels={panel: sorted(own.keys() - {control}) for panel, own in groups.items()},
         pert_col=pert_col,
-        control=config.control,
+        control=control,
         context_col=context_col if len(groups) > 1 else None,
         values=ValueRules.of(config, predicted=True),
         own_controls=config.control_source == "pred",
+        complete=config.design.kind != "gears",
     )
     return rules, groups

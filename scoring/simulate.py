@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-import anndata
-import h5py
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from scoring.arrays import Floats, Ints
+from scoring.h5ad.writing import write_cells
 
 CONTROL = "non-targeting"
 _PATHWAYS = 16
@@ -48,6 +47,29 @@ class Simulation:
         effects = scale * (skill * self._true_effects + (1 - skill) * self._effects(rng))
         self._write(path, effects, controls, rng)
 
+    def write_pairs(self, path: Path, pairs: int, logged: bool) -> None:
+        """One context's real cells with pairs of targets too, labelled as GEARS labels them."""
+        rng, alone = self._rng(7), self._true_effects[0]
+        every = np.transpose(np.triu_indices(self.targets, 1))
+        first, second = every[rng.permutation(len(every))[:pairs]].T
+        # A pair is nearly the sum of its two genes, so that adding them up is a strong baseline.
+        effects = np.vstack(
+            [alone, (alone[first] + alone[second]) * rng.normal(0.9, 0.3, (pairs, self.genes))]
+        )
+        names = [self._names[gene] for gene in self._target_genes]
+        labels = ["ctrl", *(f"{name}+ctrl" for name in names)]
+        labels += [f"{names[a]}+{names[b]}" for a, b in zip(first, second, strict=True)]
+        sizes = [self.controls] + [self.cells] * len(effects)
+        obs = pd.DataFrame({"condition": pd.Categorical(np.repeat(labels, sizes))})
+        chunks = self._counts(effects[None], sizes, rng)
+        if logged:
+            chunks = (own.multiply(self.depth / own.sum(axis=1)).log1p() for own in chunks)
+        write_cells(path, obs, pd.DataFrame(index=self._names), chunks)
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return [f"SIM{number:05d}" for number in range(self.genes)]
+
     def _rng(self, *stream: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, *stream])
 
@@ -80,7 +102,7 @@ class Simulation:
         return np.asarray(effects)
 
     def _write(self, path: Path, effects: Floats, controls: int, rng: np.random.Generator) -> None:
-        genes = [f"SIM{number:05d}" for number in range(self.genes)]
+        genes = self._names
         sizes = [controls] + [self.cells] * self.targets
         labels = np.repeat([CONTROL, *(genes[gene] for gene in self._target_genes)], sizes)
         obs = pd.DataFrame(
@@ -89,15 +111,7 @@ class Simulation:
                 "context": pd.Categorical(np.repeat(self.contexts, len(labels))),
             }
         )
-        obs.index = "cell-" + obs.index.astype(str)
-        anndata.AnnData(obs=obs, var=pd.DataFrame(index=genes)).write_h5ad(path)
-        chunks = self._counts(effects, sizes, rng)
-        with h5py.File(path, "a") as file:
-            options = {"chunks": (1 << 16,), "indptr_dtype": np.int64}
-            anndata.io.write_elem(file, "X", next(chunks), dataset_kwargs=options)
-            matrix = anndata.io.sparse_dataset(file["X"])
-            for chunk in chunks:
-                matrix.append(chunk)
+        write_cells(path, obs, pd.DataFrame(index=genes), self._counts(effects, sizes, rng))
 
     def _counts(
         self, effects: Floats, sizes: list[int], rng: np.random.Generator

@@ -1,15 +1,14 @@
 """Subgroups of perturbations: from an organiser's table, or by real effect strength."""
 
-import csv
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import zip_longest
 from pathlib import Path
 from unicodedata import normalize
 
 import numpy as np
 
 from scoring.errors import InputError, counted, examples
+from scoring.spreadsheets import read_sheet
 
 _THIRDS = ("Weak effects", "Medium effects", "Strong effects")
 _SHAPE = "It needs two columns: a perturbation, and its subgroup."
@@ -53,24 +52,10 @@ def read_subgroups(path: Path, perturbations: list[str]) -> Subgroups:
 
 def _entries(path: Path, perturbations: list[str]) -> Iterator[tuple[int, str, str]]:
     """The line, the label and the subgroup of each row that is not empty."""
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-        readings = [[*csv.reader(lines, delimiter=mark, skipinitialspace=True)] for mark in ",;\t"]
-    except (UnicodeDecodeError, csv.Error) as error:
-        raise InputError(f"{path.name} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
-    known = set(perturbations)
-    tables = [
-        [[c.strip() for c in own] for own in zip_longest(*rows, fillvalue="")] for rows in readings
-    ]
-    columns, labels = max(
-        ((table, column) for table in tables for column in table),
-        key=lambda reading: len(known.intersection(reading[1])),
-        default=([], []),
-    )
-    start = next((row for row, label in enumerate(labels) if label in known), None)
-    if start is None:
+    sheet = read_sheet(path, set(perturbations).__contains__)
+    if sheet is None:
         raise InputError(f"{path.name} names none of {examples(perturbations, 3)}. {_SHAPE}")
-    others = [column for column in columns if column is not labels and any(column[start:])]
+    labels, others, start = sheet.labels, sheet.others, sheet.start
     headed = [own for own in others if "subgroup" in map(str.casefold, own[:start])]
     if len(headed or others) != 1:
         raise InputError(

@@ -74,7 +74,9 @@ def summarise(
             u, ties = controls.index.rank_sums(keys, columns, sizes[batch], pool)
             list(pool.map(conclude, batch, u.copy(), ties.copy()))
     table = de.adjusted_as_one() if recipe.global_fdr else de
-    return Summary(list(groups), pooling.bulks, table, controls.bulk)
+    return Summary(
+        list(groups), pooling.bulks, table, controls.bulk, np.empty((len(groups), 0), np.int64)
+    )
 
 
 def mean_values(cells: Cells, groups: Mapping[str, Ints]) -> Floats:

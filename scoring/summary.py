@@ -58,6 +58,8 @@ class Summary:
     de: DETable
     #: The one group that these perturbations were compared with.
     control: Bulks
+    #: Real cells under GEARS' design: perturbations by rank, their DE genes, filled up with -1.
+    markers: Ints
 
     def only(self, labels: list[str]) -> "Summary":
         """The given perturbations, which keep their order here."""
@@ -66,7 +68,14 @@ class Summary:
         rows, b, de = np.isin(self.perturbations, labels), self.bulks, self.de
         bulks = Bulks(b.cells[rows], b.totals[rows], b.profiles[rows], b.noise[rows])
         table = DETable(de.genes, de.p[rows], de.fdr[rows], de.lfc[rows])
-        return Summary(labels, bulks, table, self.control)
+        return Summary(labels, bulks, table, self.control, self.markers[rows])
+
+    def with_means(self, profiles: Floats) -> "Summary":
+        """A prediction of these perturbations that is nothing but their mean profiles."""
+        means, n = np.broadcast_to(profiles, self.bulks.profiles.shape), len(self.perturbations)
+        bulks = Bulks(np.ones(n, np.int64), means.sum(axis=1), means, np.zeros(n))
+        untested = DETable(self.de.genes[:0], *np.empty((3, n, 0)))
+        return replace(self, bulks=bulks, de=untested, markers=self.markers[:, :0])
 
     @classmethod
     def joined(cls, parts: list["Summary"]) -> "Summary":
@@ -80,7 +89,8 @@ class Summary:
 
         bulks = Bulks(*join("bulks", "cells", "totals", "profiles", "noise"))
         de = DETable(parts[0].de.genes, *join("de", "p", "fdr", "lfc"))
-        return cls(sorted(labels), bulks, de, parts[0].control)
+        markers = np.concatenate([part.markers for part in parts])[order]
+        return cls(sorted(labels), bulks, de, parts[0].control, markers)
 
 
 def benjamini_hochberg(p: Floats) -> Floats:

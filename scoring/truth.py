@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from scoring import store
@@ -10,14 +11,13 @@ from scoring.cache import fingerprint, kept
 from scoring.checks.values import refuse_empty
 from scoring.config import ENGINE_VERSION, EvalConfig
 from scoring.datasets.sources import Source
+from scoring.designs.markers import marker_genes
+from scoring.designs.screens import open_designed
 from scoring.progress import SILENT, Progress
 from scoring.rules import Rules
-from scoring.screen import Screen, open_screen
+from scoring.screen import Screen
 from scoring.summarise import Controls, measure_controls, summarise
 from scoring.summary import Summary
-
-#: Picks, from a panel's perturbations, those to work on.
-Share = Callable[[list[str]], list[str]]
 
 
 @dataclass(frozen=True)
@@ -29,19 +29,26 @@ class RealPanel:
 @dataclass(frozen=True)
 class Truth:
     rules: Rules
-    #: Panels are large, so each is fetched when it is needed and not kept.
-    panel: Callable[[str, Progress], RealPanel]
+    _fetch: Callable[[str, Progress, list[str] | None], RealPanel]
+
+    def panel(
+        self, name: str, progress: Progress = SILENT, labels: list[str] | None = None
+    ) -> RealPanel:
+        """With at least these `labels`. Panels are large, so none is kept."""
+        return self._fetch(name, progress, labels)
 
 
 def measure_panel(
-    screen: Screen, name: str, tests: bool, progress: Progress = SILENT, share: Share = list
+    screen: Screen, tests: bool, name: str, progress: Progress, labels: list[str] | None = None
 ) -> RealPanel:
-    groups = {label: screen.groups[name][label] for label in share(screen.rules.panels[name])}
+    groups = {label: screen.groups[name][label] for label in labels or screen.rules.panels[name]}
     control_rows = screen.groups[name][screen.rules.control]
     first, second = progress.split([len(control_rows), sum(map(len, groups.values()))])
     controls = measure_controls(screen.cells, control_rows, screen.recipe(tests), first)
     summary = summarise(screen.cells, groups, controls, second)
     refuse_empty(summary)
+    if screen.config.design.kind == "gears":
+        summary = replace(summary, markers=marker_genes(screen, name, list(groups)))
     return RealPanel(controls, summary)
 
 
@@ -50,13 +57,13 @@ def save_truth(folder: Path, screen: Screen, progress: Progress) -> None:
     store.save(folder, screen.rules)
     steps = progress.split([1] * len(screen.rules.panels))
     for number, (name, step) in enumerate(zip(screen.rules.panels, steps, strict=True)):
-        store.save(folder / f"panel-{number}", measure_panel(screen, name, True, step))
+        store.save(folder / f"panel-{number}", measure_panel(screen, True, name, step))
 
 
 def load_truth(folder: Path) -> Truth:
     rules = store.load(folder, Rules)
     folders = {name: folder / f"panel-{number}" for number, name in enumerate(rules.panels)}
-    return Truth(rules, lambda name, _progress: store.load(folders[name], RealPanel))
+    return Truth(rules, lambda name, *_: store.load(folders[name], RealPanel))
 
 
 def truth_key(real_hash: str, config: EvalConfig) -> str:
@@ -65,16 +72,16 @@ def truth_key(real_hash: str, config: EvalConfig) -> str:
 
 @contextmanager
 def open_truth(
-    real: Source, config: EvalConfig, tests: bool, progress: Progress = SILENT, share: Share = list
+    real: Source, config: EvalConfig, tests: bool, progress: Progress = SILENT
 ) -> Iterator[Truth]:
-    """With at least the `share` of each panel. It is kept whole in `cache_real`, if that is set."""
+    """It is kept in `cache_real`, if that is set."""
     if config.cache_real is None:
-        with open_screen(real, config) as screen:
-            yield Truth(screen.rules, lambda p, step: measure_panel(screen, p, tests, step, share))
+        with open_designed(real, config) as screen:
+            yield Truth(screen.rules, partial(measure_panel, screen, tests))
         return
 
     def make(draft: Path) -> None:
-        with open_screen(real, config) as screen:
+        with open_designed(real, config) as screen:
             save_truth(draft, screen, progress)
 
     key = truth_key(fingerprint(real, config.cache_real), config)
@@ -84,5 +91,5 @@ def open_truth(
 def _load_whole(folder: Path) -> Truth:
     truth = load_truth(folder)
     for name in truth.rules.panels:
-        truth.panel(name, SILENT)
+        truth.panel(name)
     return truth

@@ -1,10 +1,7 @@
-// Draws each metric's forest plot from the JSON beside it, in the page's own colours.
-const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
-// Plotly reads some HTML in its labels.
-const asText = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+// Each metric's forest plot.
+import { asText, colour, drawEach } from "./plots.js";
 
-function draw(element) {
-  const { rows, digits } = JSON.parse(document.getElementById(element.dataset.source).textContent);
+drawEach(".forest", ({ rows, digits, top }) => {
   const y = rows.map((_, position) => position);
   const series = (name, key, marker, more = {}) => ({
     name, y, marker,
@@ -20,7 +17,7 @@ function draw(element) {
 
   const traces = [
     series("Baseline", "baseline", outline("square-open", 7, "muted")),
-    series("Replicate", "replicate", outline("diamond-open", 7, "muted")),
+    series(top, "top", outline("diamond-open", 7, "muted")),
     series("Ceiling", "ceiling", outline("line-ns-open", 10, "ink")),
     {
       name: "95% interval",
@@ -38,9 +35,6 @@ function draw(element) {
   const layout = {
     height: 36 + 28 * rows.length,
     margin: { l: 8, r: 12, t: 4, b: 28, pad: 4 },
-    font: { family: getComputedStyle(element).fontFamily, size: 12, color: colour("ink") },
-    paper_bgcolor: "rgba(0,0,0,0)",
-    plot_bgcolor: "rgba(0,0,0,0)",
     showlegend: false,
     xaxis: { gridcolor: colour("rule"), zeroline: false, nticks: 5, fixedrange: true, tickfont: { color: colour("muted") } },
     yaxis: {
@@ -58,9 +52,5 @@ function draw(element) {
         : [],
     ),
   };
-  Plotly.react(element, traces, layout, { displayModeBar: false, responsive: true });
-}
-
-const drawAll = () => document.querySelectorAll(".forest").forEach(draw);
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawAll);
-drawAll();
+  return { traces, layout };
+});

@@ -32,7 +32,8 @@ def reference_folder(real_file):
 @pytest.fixture
 def write(tmp_path):
     def written(adata, name="upload.h5ad", **options):
-        adata.write_h5ad(tmp_path / name, **options)
+        with anndata.settings.override(allow_write_nullable_strings=True):
+            adata.write_h5ad(tmp_path / name, **options)
         return tmp_path / name
 
     return written

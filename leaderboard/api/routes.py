@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.http import Http404, HttpRequest
+from django.http import FileResponse, Http404, HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import NinjaAPI, Status
 from ninja.errors import HttpError
@@ -13,6 +13,8 @@ from leaderboard.challenges.models import Phase
 from leaderboard.evaluations.models import State
 from leaderboard.submissions.intake import UploadForm
 from leaderboard.submissions.models import Submission
+from scoring.designs.auspc import UNIT
+from scoring.reference import KIT_CELLS, KIT_SPLIT, kit_folder
 
 
 class TokenAuth(HttpBearer):
@@ -34,7 +36,11 @@ _SIGNED_IN = [TokenAuth(), BrowserAuth()]
 _UPLOAD = {
     "type": "object",
     "required": ["file"],
-    "properties": {"file": {"type": "string", "format": "binary"}, "name": {"type": "string"}},
+    "properties": {
+        "file": {"type": "string", "format": "binary"},
+        "name": {"type": "string"},
+        "mean_only": {"type": "boolean"},
+    },
 }
 
 
@@ -74,6 +80,7 @@ def leaderboard(request: HttpRequest, slug: str) -> Any:
             "name": row.submission.name,
             "submitted": row.submission.created,
             "n_entries": row.n_entries,
+            "cells": row.overall["cells"],
             "score": row.overall["score"],
             "score_interval": row.overall["score_interval"],
             "metrics": {label: row.overall["metrics"][name] for name, label in labels.items()},
@@ -85,8 +92,21 @@ def leaderboard(request: HttpRequest, slug: str) -> Any:
         "preset": version.preset_name,
         "scoring_version": version.number,
         "ranked": [labels[name] for name in version.ranked],
+        "better": "higher" if version.ranking.sign > 0 else "lower",
+        "unit": UNIT if version.metrics[0].area_name else 1,
+        "limits": version.preset.limits,
         "entries": entries,
     }
+
+
+@api.get("challenges/{slug:slug}/files/{name}", auth=_SIGNED_IN)
+def download(request: HttpRequest, slug: str, name: str) -> FileResponse:
+    """Where the challenge splits one screen: `training.h5ad`, or `split.json`."""
+    version = Phase.of(slug).current()
+    if name not in (KIT_CELLS, KIT_SPLIT) or not version.reference.rules.splits:
+        raise Http404
+    file = (kit_folder(version.reference_folder) / name).open("rb")
+    return FileResponse(file, as_attachment=True, filename=f"{slug}-{name}")
 
 
 @api.post(
@@ -97,9 +117,8 @@ def leaderboard(request: HttpRequest, slug: str) -> Any:
 )
 def submit(request: HttpRequest, slug: str) -> Any:
     """Upload a prediction, and queue it."""
-    phase = Phase.of(slug)
-    form = UploadForm(request.POST, request.FILES)
-    if submission := form.submit(request, phase):
+    form = UploadForm(Phase.of(slug), request.POST, request.FILES)
+    if submission := form.submit(request):
         return Status(201, _status(submission))
     raise HttpError(400, " ".join(f"{field}: {own[0]}" for field, own in form.errors.items()))
 

@@ -12,6 +12,12 @@ Number = Annotated[float, AfterValidator(public)]
 Interval = Annotated[list[Number], Field(min_length=2, max_length=2)]
 
 
+class AreaOut(Schema):
+    standard_error: Number | None
+    as_published: Number | None = Field(description="By the published formula, which is too small")
+    from_zero: Number | None = Field(description="The area with sparsification 0, if there is one")
+
+
 class MetricOut(Schema):
     value: Number | None
     interval: Interval | None
@@ -24,6 +30,10 @@ class MetricOut(Schema):
     score: Number | None
     n: int = Field(description="The perturbations on which the metric is defined")
     dropped_draws: int
+    applicable: bool = Field(description="False where an entry of means alone cannot be tested")
+    references: dict[str, Number | None] = Field(description="The preset's own reference rows")
+    by_split: dict[str, Number] | None
+    area: AreaOut | None
 
 
 class EntryOut(Schema):
@@ -35,6 +45,7 @@ class EntryOut(Schema):
     name: str
     submitted: datetime
     n_entries: int
+    cells: tuple[int, int] = Field(description="The fewest and the most for a perturbation")
     score: Number
     score_interval: Interval | None
     metrics: dict[str, MetricOut]
@@ -45,6 +56,9 @@ class LeaderboardOut(Schema):
     preset: str
     scoring_version: int
     ranked: list[str]
+    better: str = Field(description="Whether a higher or a lower score is")
+    unit: float = Field(description="What scores, values and margins are multiples of")
+    limits: str
     entries: list[EntryOut]
 
 

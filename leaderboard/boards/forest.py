@@ -4,10 +4,10 @@ from typing import Any
 
 from leaderboard.boards.table import digits
 from scoring.metrics.metric import Metric
-from scoring.report import FEWEST_FOR_EXACT, View
+from scoring.report import FEWEST_FOR_EXACT, View, top_of
 
 
-def forest(metric: Metric, views: list[View]) -> dict[str, Any]:
+def forest(metric: Metric, views: list[View], top: str) -> dict[str, Any]:
     rows = [_row(view, metric.name) for view in views]
     return {
         "id": f"forest-{metric.name}",
@@ -15,6 +15,7 @@ def forest(metric: Metric, views: list[View]) -> dict[str, Any]:
         "about": metric.about,
         "better": metric.better,
         "digits": digits(row.get("interval") for row in rows),
+        "top": top,
         "rows": rows,
     }
 
@@ -25,8 +26,12 @@ def _row(view: View, metric: str) -> dict[str, Any]:
     if figure is None:
         return {"label": label, "missing": "too few perturbations to show"}
     if figure["value"] is None:
-        return {"label": label, "missing": "not resolvable"}
-    numbers = {name: public(value) for name, value in figure.items()}
+        return {
+            "label": label,
+            "missing": "not resolvable",
+        }
+    shown = ("value", "interval", "baseline", "ceiling", "n")
+    numbers = {name: public(figure.get(name)) for name in shown} | {"top": public(top_of(figure))}
     return {"label": label, "approximate": figure["n"] < FEWEST_FOR_EXACT, **numbers}
 
 

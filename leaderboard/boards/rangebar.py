@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from scoring.report import Figure, View
+from scoring.report import Figure, View, top_of
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,9 @@ class Mark:
 
     @classmethod
     def of_figure(cls, figure: Figure, sign: int) -> "Mark | None":
-        value, low, high = figure["value"], figure["baseline"], figure["replicate"]
+        value, low, high = figure["value"], figure["baseline"], top_of(figure)
+        if low is None and figure["references"]:  # no baseline has cells to test
+            low = 0
         if value is None or low is None or high is None or sign * (high - low) <= 0:
             return None
 
@@ -28,6 +30,8 @@ class Mark:
             return (number - low) / (high - low)
 
         interval, ceiling = figure["interval"], figure["ceiling"]
+        if figure["area"] and figure["margin_interval"]:  # only paired does it say anything
+            interval = [low + sign * end for end in figure["margin_interval"]]
         return cls(
             place(value),
             None if interval is None else sorted(map(place, interval)),

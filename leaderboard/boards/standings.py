@@ -26,7 +26,9 @@ class Standing:
 
 def standings(version: ScoringVersion) -> list[Standing]:
     """Each team's best entry, best first. Equal scores share a rank."""
-    scored = version.evaluations.filter(state=State.SCORED).order_by("-score", "submission_id")
+    sign = version.ranking.sign
+    scored = version.evaluations.filter(state=State.SCORED)
+    scored = scored.order_by("-score" if sign > 0 else "score", "submission_id")
     best: dict[int, int] = {}
     n_entries: Counter[int] = Counter()
     for pk, team in scored.values_list("pk", "submission__team"):
@@ -44,12 +46,12 @@ def standings(version: ScoringVersion) -> list[Standing]:
             n_entries=n_entries[evaluation.submission.team_id],
         )
         for place, (evaluation, interval) in enumerate(
-            zip(evaluations, _rank_intervals(evaluations), strict=True), start=1
+            zip(evaluations, _rank_intervals(evaluations, sign), strict=True), start=1
         )
     ]
 
 
-def _rank_intervals(evaluations: list[Evaluation]) -> list[tuple[int, int]]:
+def _rank_intervals(evaluations: list[Evaluation], sign: int) -> list[tuple[int, int]]:
     """A scored Evaluation never changes, so the same ones always give the same intervals."""
     if not evaluations:
         return []
@@ -58,7 +60,9 @@ def _rank_intervals(evaluations: list[Evaluation]) -> list[tuple[int, int]]:
         rows = Evaluation.objects.filter(pk__in=[e.pk for e in evaluations])
         draws = dict(rows.values_list("pk", "draws"))
         scores = np.array([e.score for e in evaluations])
-        return rank_intervals(scores, np.array([draws[e.pk] for e in evaluations], float))
+        return rank_intervals(
+            sign * scores, sign * np.array([draws[e.pk] for e in evaluations], float)
+        )
 
     digest = hashlib.sha256(repr([(e.pk, e.score) for e in evaluations]).encode()).hexdigest()
     return cache.get_or_set(f"rank-intervals-{digest}", compute, timeout=None) or []

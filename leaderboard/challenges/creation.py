@@ -7,13 +7,11 @@ from django.conf import settings
 from django.db import transaction
 
 from leaderboard.challenges.models import Challenge, Phase, ScoringVersion
-from leaderboard.challenges.ranking import choose, refuse_unsupported
+from leaderboard.challenges.ranking import choose, refuse_unsupported, usual
 from scoring import store
 from scoring.build import build_reference
 from scoring.config import ENGINE_VERSION, EvalConfig
-from scoring.metrics.catalog import reported
 from scoring.progress import SILENT, Progress
-from scoring.ranking import Ranking
 from scoring.reference import load_reference
 
 
@@ -31,9 +29,7 @@ def create_challenge(
 ) -> Phase:
     """Build the Reference, then save the challenge with one public phase."""
     challenge.full_clean()
-    offered = reported(config)
-    default = Ranking(preset, [m.name for m in offered if m.scale], [m.name for m in offered])
-    ranking = choose(default, config.version, rank, show)
+    ranking = choose(usual(preset, config), config.dialect, rank, show)
     sha256 = store.sha256_of(real)
     references = Path(settings.DATA_DIR, "references")
     folder = build_reference(real, sha256, config, references, cells, subgroups, progress)

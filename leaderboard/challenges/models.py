@@ -17,6 +17,8 @@ class Challenge(models.Model):
     slug = models.SlugField(max_length=64, unique=True)
     title = models.CharField(max_length=120)
     description = models.TextField(blank=True)
+    #: Who made its data.
+    credit = models.TextField(blank=True)
     #: Its screen is made up, and its pages say so.
     simulated = models.BooleanField(default=False)
     created = models.DateTimeField(auto_now_add=True)
@@ -94,7 +96,13 @@ class ScoringVersion(models.Model):
         return self.ranking.metrics
 
     def label(self, metric: Metric) -> str:
-        return metric.label(self.reference.config.version)
+        return metric.area_name or metric.label(self.reference.config.dialect)
+
+    @property
+    def reference_rows(self) -> dict[str, str]:
+        """Under a design, those that were fitted, and what each is."""
+        fitted = next(iter(self.reference.anchors.values())).others
+        return {name: about for name, about in self.preset.references.items() if name in fitted}
 
     @property
     def departures(self) -> dict[str, object]:

@@ -5,7 +5,7 @@ import warnings
 
 import typer
 
-from leaderboard.cli import local, organise, services
+from leaderboard.cli import local, organise, services, splits
 from leaderboard.cli.terminal import print_notes
 from scoring.errors import InputError
 
@@ -22,6 +22,7 @@ for command in (local.run, local.baseline, local.score, local.prep_cache):
     app.command()(command)
 app.command()(organise.rescore)
 app.add_typer(organise.challenge, name="challenge")
+app.add_typer(splits.split, name="split")
 app.add_typer(organise.user, name="user")
 
 

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from scoring.config import EvalConfig
 
 Command = Callable[..., None]
-CACHES = ("cache_real", "cache_pred", "cache_strict")
+#: The options that mean something only to a single scoring.
+LOCAL = ("cache_real", "cache_pred", "cache_strict", "mean_only")
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,14 @@ def _option(help: str, *names: str, **more: Any) -> Any:
     return typer.Option(*names, help=help, rich_help_panel="Settings", **more)
 
 
+DropGenes = Annotated[
+    str | None,
+    _option(
+        "For GEARS' split: genes to leave out. Default: the three of Norman's that GEARS does."
+    ),
+]
+
+
 def _settings(
     preset: Annotated[str, _option(f"One of {', '.join(PRESETS)}.")],
     config: Annotated[Path | None, _option("A YAML file of settings, over the preset's.")] = None,
@@ -49,6 +58,10 @@ def _settings(
     version: Annotated[str | None, _option("The conventions: v1 or v2.")] = None,
     no_target_genes: Annotated[
         bool, _option("The perturbations aim at no gene, as with drugs.", "--no-target-genes")
+    ] = False,
+    drop_genes: DropGenes = None,
+    mean_only: Annotated[
+        bool, _option("Under norman-de20: score the means, and test no cells.", "--mean-only")
     ] = False,
     changes: Annotated[
         list[str] | None, _option("Any setting, over all others.", "--set", metavar="KEY=VALUE")
@@ -68,6 +81,8 @@ def _settings(
         "context_col": context_col,
         "input_type": input_type,
         "version": version,
+        "design.drop_genes": names_in(drop_genes),
+        "mean_only": mean_only or None,
         "cache_real": cache_real,
         "cache_pred": cache_pred,
         "cache_strict": cache_strict,

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from leaderboard.cli.options import CACHES, Settings, file_option, names_in, with_settings
+from leaderboard.cli.options import LOCAL, Settings, file_option, names_in, with_settings
 from leaderboard.cli.site import site
 from leaderboard.cli.terminal import print_notes, progress_bar
 from scoring.errors import InputError, counted
@@ -21,7 +21,7 @@ Show = Annotated[str | None, typer.Option(help="The metrics that are only shown,
 
 
 @challenge.command("create")
-@with_settings("vcc2026", without=CACHES)
+@with_settings("vcc2026", without=LOCAL)
 def create_challenge(
     settings: Settings,
     slug: Annotated[str, typer.Argument(help="Its name in addresses.")],
@@ -37,13 +37,14 @@ def create_challenge(
     show: Show = None,
     title: Annotated[str | None, typer.Option(help="Its name on pages.")] = None,
     description: Annotated[str, typer.Option(help="A paragraph above the board.")] = "",
+    credit: Annotated[str, typer.Option(help="Who made the data, and its licence.")] = "",
 ) -> None:
     """Open a challenge, with one public phase, on a file of real cells."""
     with site():
         from leaderboard.challenges import creation, ranking
         from leaderboard.challenges.models import Challenge
 
-        new = Challenge(slug=slug, title=title or slug, description=description)
+        new = Challenge(slug=slug, title=title or slug, description=description, credit=credit)
         with progress_bar("Building the reference") as progress:
             phase = creation.create_challenge(
                 new, real, settings.preset.name, settings.config, cells=cells, subgroups=subgroups,
@@ -52,10 +53,13 @@ def create_challenge(
         version = phase.current()
         rules = version.reference.rules
         print_notes(rules.untargeted() + ranking.doubts(version.reference, version.ranking))
+        if unfitted := version.preset.references.keys() - version.reference_rows.keys():
+            print_notes([f"The board has no {', '.join(unfitted)} row: it takes the extra 'mlp'."])
     print(
         f"{counted(len(rules.perturbations), 'perturbation')} in "
-        f"{counted(len(rules.panels), 'context')}, {counted(len(rules.genes.names), 'gene')}, "
-        f"{rules.cells} cells required per perturbation."
+        f"{counted(len(rules.panels), 'split' if rules.splits else 'context')}, "
+        f"{counted(len(rules.genes.names), 'gene')}, "
+        f"{rules.cells or 'any number of'} cells per perturbation."
     )
     print(f"The challenge is open at {new.get_absolute_url()}")
 

@@ -26,6 +26,9 @@ class Outputs:
         self.config.to_yaml(self._path("run_params.yaml"))
         self._stamp("run", results, de_real, de_pred_supplied=bool(de_pred))
         self._add(results, results.per_metric(mean=overall, n=n_defined))
+        if any(metric.area_name for metric in results.metrics):
+            self._summary = results.areas()
+            self._summary.write_csv(self._path("auspc.csv"))
 
     def baseline(self, results: Results, de_real: Path | None, **options: object) -> None:
         results.rows().write_csv(self._path("baseline_results.csv"))
@@ -48,11 +51,10 @@ class Outputs:
     def show(self) -> None:
         assert self._summary is not None
         print_table(self._summary)
+        missing = "Not applicable" if self.config.design.kind else "Unsupported by the data"
         for column in {"mean", "baseline", "replicate"}.intersection(self._summary.columns):
             if len(weak := self._summary.filter(pl.col(column).is_nan())["metric"].unique().sort()):
-                self.notes.append(
-                    f"Unsupported by the data, so without a {column}: {examples(weak)}."
-                )
+                self.notes.append(f"{missing}, so without a {column}: {examples(weak)}.")
         print_notes(self.notes)
         print(f"The tables are in {self._folder}")
 

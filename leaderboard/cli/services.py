@@ -25,20 +25,20 @@ def serve(
 
 
 def demo(port: Port = 8000) -> None:
-    """Simulate a challenge and its entries, score them, and serve the board."""
+    """Simulate three challenges and their entries, score them, and serve the boards."""
     listener, address = _reserve("127.0.0.1", port)
     with site():
-        from leaderboard.demo import prepare_demo
+        from leaderboard.demo.staging import USERNAME, prepare_demo
         from leaderboard.server import Server
 
         with progress_bar("Simulating and scoring") as progress:
             ready = prepare_demo(progress)
+    boards = (
+        f"A board:    {address}{path}\nTo upload:  {own}\n" for path, own in ready.samples.items()
+    )
     banner = (
-        f"\nThe board:  {address}{ready.path}\n"
-        f"Username:   {ready.username}\n"
-        f"Password:   {ready.password}\n"
-        f"To upload:  {ready.sample}\n\n"
-        "The screen and the teams are simulated. Press Ctrl-C to stop."
+        "\n" + "\n".join(boards) + f"\nUsername:   {USERNAME}\nPassword:   {ready.password}\n\n"
+        "The screens and the teams are simulated. Press Ctrl-C to stop."
     )
     Server(listener, banner).run()
 

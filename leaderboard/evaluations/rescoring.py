@@ -32,7 +32,7 @@ def start(
     """Queue every entry behind live uploads. A rescore still under way gives way to this one."""
     phase = phase.locked()
     current, previous = phase.current(), phase.pending()
-    ranking = choose(current.ranking, current.reference.config.version, rank, show)
+    ranking = choose(current.ranking, current.reference.config.dialect, rank, show)
     refuse_unsupported(current.reference, ranking)
     version = ScoringVersion.objects.create(
         phase=phase,

@@ -46,6 +46,7 @@ def score_next(run: Runner) -> bool:
         "upload": str(claimed.submission.path),
         "summaries": str(claimed.submission.summaries_folder),
         "reference": str(claimed.version.reference_folder),
+        "mean_only": claimed.submission.mean_only,
         "preset": claimed.version.preset_name,
         "ranked": claimed.version.ranked,
         "shown": claimed.version.shown,

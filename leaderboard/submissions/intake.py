@@ -19,17 +19,29 @@ class UploadForm(forms.Form):
     # An empty file goes on to the worker, whose refusal says what to do about it.
     file = forms.FileField(label="Prediction (.h5ad)", allow_empty_file=True)
     name = forms.CharField(label="Model name", max_length=80, required=False)
+    mean_only = forms.BooleanField(
+        label="Means alone",
+        help_text="Tick this if the cells are only the controls, shifted together, as GEARS gives.",
+        required=False,
+    )
 
-    def submit(self, request: HttpRequest, phase: Phase) -> Submission | None:
+    def __init__(self, phase: Phase, *data: Any) -> None:
+        super().__init__(*data)
+        self._phase = phase
+        if phase.current().reference.config.design.kind != "gears":
+            del self.fields["mean_only"]
+
+    def submit(self, request: HttpRequest) -> Submission | None:
         """The new Submission, or None with the reasons in `errors`."""
         if problem := obstacle(request):
             self.errors["file"] = self.error_class([problem])
         if not self.is_valid():
             return None
         file: Any = self.cleaned_data["file"]
-        user = cast(User, request.user)
+        user, phase = cast(User, request.user), self._phase
         submission = Submission(phase=phase, team_id=user.team_id, user=user, sha256=file.sha256)
         submission.name = self.cleaned_data["name"] or Path(file.name).stem[:80]
+        submission.mean_only = self.cleaned_data.get("mean_only", False)
         return accept(submission, Path(file.temporary_file_path()))
 
 

@@ -21,6 +21,8 @@ class Submission(models.Model):
     key = models.UUIDField(default=uuid.uuid4, unique=True)
     size = models.BigIntegerField()
     sha256 = models.CharField(max_length=64)
+    #: Its team says that its cells are not a distribution, and are not to be tested.
+    mean_only = models.BooleanField(default=False)
     created = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:

@@ -15,7 +15,8 @@ from scoring.rules import Rules
 Groups = dict[str, dict[str, Ints]]
 
 
-def read_labels(file: Dataset, name: str, meaning: str) -> Column:
+def read_labels(file: Dataset, name: str, meaning: str, blank: str = "") -> Column:
+    """`blank` is the label of the cells that have none. Without it, they are refused."""
     if name not in file.obs.columns:
         have = f"it has {examples(file.obs.columns, 8)}" if file.obs.columns else "it has none"
         raise InputError(
@@ -23,6 +24,9 @@ def read_labels(file: Dataset, name: str, meaning: str) -> Column:
             f"{suggestion([name], file.obs.columns)}"
         )
     column = file.labels(name)
+    if blank:
+        codes = np.where(column.codes < 0, len(column.names), column.codes)
+        column = Column([], codes, column.numeric).renamed([*column.names, blank])
     if len(unlabelled := np.flatnonzero(column.codes < 0)):
         raise InputError(
             f"obs[{name!r}] has no label for {counted(len(unlabelled), 'cell')}, first "
@@ -42,18 +46,20 @@ def group_cells(labels: Column, contexts: dict[str, Ints]) -> Groups:
 def predicted_groups(file: Dataset, rules: Rules) -> Groups:
     """The rows of each expected perturbation, in the rules' order; then any controls used."""
     labels = _spelt(file, rules.pert_col, "perturbation", [*rules.perturbations, rules.control])
+    kind = "split" if rules.splits else "context"
     if rules.context_col:
-        contexts = _spelt(file, rules.context_col, "context", list(rules.panels)).groups()
+        contexts = _spelt(file, rules.context_col, kind, list(rules.panels)).groups()
     else:
         contexts = {name: np.arange(file.n_cells) for name in rules.panels}
     groups = group_cells(labels, contexts)
 
     where = f"obs[{rules.context_col!r}]"
-    problems = list(_mismatches(where, "context", list(groups), list(rules.panels)))
+    problems = list(_mismatches(where, kind, list(groups), list(rules.panels)))
     for panel in filter(groups.__contains__, rules.panels):
         own = {label: rows for label, rows in groups[panel].items() if label != rules.control}
-        where = f"obs[{rules.pert_col!r}]" + (f" in context {panel!r}" if rules.context_col else "")
-        problems += _mismatches(where, "perturbation", list(own), rules.panels[panel])
+        where = f"obs[{rules.pert_col!r}]" + (f" in {kind} {panel!r}" if rules.context_col else "")
+        complete = rules.complete or not own
+        problems += _mismatches(where, "perturbation", list(own), rules.panels[panel], complete)
         problems += _wrong_sizes(where, own, rules.cells)
         if rules.own_controls and rules.control not in groups[panel]:
             problems.append(
@@ -63,7 +69,10 @@ def predicted_groups(file: Dataset, rules: Rules) -> Groups:
     if problems:
         raise InputError(*problems)
     used = [rules.control] if rules.own_controls else []
-    return {name: {p: groups[name][p] for p in own + used} for name, own in rules.panels.items()}
+    return {
+        name: {p: groups[name][p] for p in own + used if p in groups[name]}
+        for name, own in rules.panels.items()
+    }
 
 
 def _spelt(file: Dataset, name: str, meaning: str, expected: list[str]) -> Column:
@@ -79,9 +88,11 @@ def _spelt(file: Dataset, name: str, meaning: str, expected: list[str]) -> Colum
     return column.renamed([n if n in known else proper.get(n.casefold(), n) for n in column.names])
 
 
-def _mismatches(where: str, noun: str, found: list[str], expected: list[str]) -> Iterable[str]:
+def _mismatches(
+    where: str, noun: str, found: list[str], expected: list[str], complete: bool = True
+) -> Iterable[str]:
     missing, unknown = sorted(set(expected) - set(found)), sorted(set(found) - set(expected))
-    if missing:
+    if missing and complete:
         yield (
             f"{where} is missing {len(missing):,} of the {counted(len(expected), noun)} expected: "
             f"{examples(missing)}. Add cells for each."

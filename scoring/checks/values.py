@@ -33,7 +33,7 @@ class Checked:
         self.logged = _is_logged(source, np.flatnonzero(scored), rules)
         self.cap = rules.cap if rules.strict and not self.logged else np.inf
         if self.logged:
-            self.required = (POSITIVE | SMALL) * rules.strict
+            self.required = (POSITIVE * (not rules.negative) | SMALL) * rules.strict
         else:
             self.required = POSITIVE | WHOLE * rules.whole
 

@@ -1,11 +1,14 @@
 """What the library needs of a set of cells, wherever it is kept."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from scoring.datasets.columns import Column, Columns
 from scoring.errors import InputError
 from scoring.rows import Rows
+
+#: The only part of `uns` that is ever read, and only of real cells.
+GEARS_LISTS = "rank_genes_groups_cov_all"
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,8 @@ class Dataset:
     n_stored: int
     #: X, made fit to be read in about the given number of separate stretches.
     rows: Callable[[int], Rows]
+    #: Finds the lists of genes under `uns[GEARS_LISTS]`. Each is read only when it is called.
+    gene_lists: Callable[[], Mapping[str, Callable[[], list[str]]]] = dict
 
     def __post_init__(self) -> None:
         if not self.n_cells or not self.n_genes:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 import h5py
@@ -11,7 +12,7 @@ from scoring.datasets.dataset import Dataset
 from scoring.h5ad import spool
 from scoring.h5ad.guards import damage_is_refused, open_hdf5
 from scoring.h5ad.matrix import Matrix
-from scoring.h5ad.tables import Table
+from scoring.h5ad.tables import Table, gene_lists
 from scoring.rows import Rows
 
 
@@ -34,7 +35,7 @@ def read_h5ad(file: h5py.File, cleanup: ExitStack) -> Dataset:
             return spool.unpack(lines, cleanup.enter_context(spool.scratch_file()))
         return lines
 
-    return Dataset(obs, var, *matrix.shape, matrix.n_stored, rows)
+    return Dataset(obs, var, *matrix.shape, matrix.n_stored, rows, partial(gene_lists, file))
 
 
 def _chunk_span(dataset: h5py.Dataset) -> int:

@@ -28,7 +28,7 @@ class Stacked:
     def take(self, rows: Ints) -> Block:
         shares = np.split(rows, np.searchsorted(rows, self._firsts[1:-1]))
         pieces = [
-            _as_scipy(part.take(share - first), self.n_genes)
+            as_scipy(part.take(share - first), self.n_genes)
             for part, first, share in zip(self._parts, self._firsts, shares, strict=False)
             if len(share)
         ]
@@ -44,7 +44,7 @@ class Striped:
         self.stored: Ints = np.sum([part.stored for part in parts], axis=0)
 
     def take(self, rows: Ints) -> Block:
-        pieces = [_as_scipy(part.take(rows), part.n_genes) for part in self._parts]
+        pieces = [as_scipy(part.take(rows), part.n_genes) for part in self._parts]
         return Block.from_scipy(sparse.hstack(pieces, format="csr"))
 
 
@@ -75,7 +75,7 @@ def _stripes(source: Rows) -> Iterator[sparse.csr_array]:
     every = np.arange(len(source.stored))
     cuts = np.flatnonzero(np.diff(offsets_of(source.stored)[:-1] // _STRIPE_VALUES)) + 1
     for stripe in np.split(every, cuts):
-        parts = [_as_scipy(source.take(rows), source.n_genes) for rows in blocks(source, stripe)]
+        parts = [as_scipy(source.take(rows), source.n_genes) for rows in blocks(source, stripe)]
         yield sparse.vstack(parts, format="csr")
 
 
@@ -87,7 +87,7 @@ def _write(scratch: h5py.File, piece: sparse.csr_array) -> SparseRows:
     )
 
 
-def _as_scipy(block: Block, n_genes: int) -> sparse.csr_array:
+def as_scipy(block: Block, n_genes: int) -> sparse.csr_array:
     values: Array
     if (block.starts[1:] == block.ends[:-1]).all():
         used = block.ends[-1]

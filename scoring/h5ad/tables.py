@@ -1,6 +1,8 @@
 """Single columns of `obs` and `var`, decoded by anndata, in the layouts it has used since 0.5."""
 
 import warnings
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import anndata
@@ -9,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from scoring.datasets.columns import Column, as_text
+from scoring.datasets.dataset import GEARS_LISTS
 from scoring.errors import InputError
 from scoring.h5ad.guards import damage_is_refused, member, self_contained
 
@@ -45,6 +48,16 @@ class Table:
         if categories is None:
             return values
         return pd.Categorical.from_codes(values, np.atleast_1d(_decode(categories)))
+
+
+def gene_lists(file: h5py.File) -> dict[str, Callable[[], list[str]]]:
+    def read(name: str) -> list[str]:
+        with damage_is_refused():
+            return [as_text(gene) for gene in _decode(member(lists, name))]
+
+    with damage_is_refused():
+        lists = member(uns, GEARS_LISTS) if (uns := member(file, "uns")) else None
+        return {name: partial(read, name) for name in lists or ()}
 
 
 def _decode(node: Any) -> Any:

@@ -13,24 +13,38 @@ from scoring.metrics import (
     discrimination,
     expression,
     fold_changes,
+    gears,
     gene_sets,
     reach,
     signs,
+    spectra,
     top_genes,
 )
 from scoring.metrics.comparison import Comparison
 from scoring.metrics.metric import Metric, Values
 
-FAMILIES = (expression, discrimination, top_genes, gene_sets, curves, fold_changes, signs, reach)
+FAMILIES = (
+    expression,
+    discrimination,
+    top_genes,
+    gene_sets,
+    curves,
+    fold_changes,
+    signs,
+    reach,
+    gears,
+    spectra,
+)
 CATALOG: dict[str, Metric] = {m.name: m for family in FAMILIES for m in family.METRICS}
 BY_ANY_NAME = CATALOG | {metric.v1_name: metric for metric in CATALOG.values() if metric.v1_name}
 #: Names that cell-eval2 recognises and does not compute either.
 SKIPPED = ("edistance_pearson", "pearson_edistance", "clustering_agreement")
 
+_FULL = [name for name, metric in CATALOG.items() if not metric.design]
 PROFILES = {
-    "full": list(CATALOG),
-    "anndata": [name for name, metric in CATALOG.items() if not metric.reads_de],
-    "de": [name for name, metric in CATALOG.items() if metric.reads_de],
+    "full": _FULL,
+    "anndata": [name for name in _FULL if not CATALOG[name].reads_de],
+    "de": [name for name in _FULL if CATALOG[name].reads_de],
     "minimal": [
         "expr_mae",
         "expr_mse",
@@ -55,33 +69,41 @@ PROFILES = {
         "expr_distance_unbiased",
         "expr_real_mass_ratio",
     ],
+    "norman-de20": [metric.name for metric in gears.METRICS],
+    "spectra-auspc": [metric.name for metric in spectra.METRICS if metric.scale],
 }
 
 
-def select(choice: str | Sequence[str], version: str = "v2") -> list[Metric]:
-    """The metrics of a profile, or of a list of names in either version's spelling."""
+def available(dialect: str) -> list[Metric]:
+    return [metric for metric in CATALOG.values() if metric.exists_in(dialect)]
+
+
+def select(choice: str | Sequence[str], dialect: str | None = None) -> list[Metric]:
+    """The metrics of a profile, or of a list of names in any spelling, that the dialect has."""
     if isinstance(choice, str):
         if choice not in PROFILES:
             raise InputError(
                 f"There is no profile {choice!r}. Choose from {examples(PROFILES, 9)}."
             )
-        return [CATALOG[n] for n in PROFILES[choice] if version != "v1" or CATALOG[n].v1_name]
+        return [m for m in select(PROFILES[choice]) if not dialect or m.exists_in(dialect)]
+    own = available(dialect) if dialect else []
+    known = BY_ANY_NAME | {name: m for m in own for name in (m.shown_as, m.area_name) if name}
     if skipped := [name for name in choice if name in SKIPPED]:
         warnings.warn(f"Skipping {examples(skipped)}: not implemented.", stacklevel=2)
-    if unknown := [name for name in choice if name not in (*BY_ANY_NAME, *SKIPPED)]:
-        hint = suggestion(unknown, BY_ANY_NAME)
+    if unknown := [name for name in choice if name not in (*known, *SKIPPED)]:
+        hint = suggestion(unknown, known)
         raise InputError(f"There is no metric named {examples(unknown)}.{hint}")
-    chosen = {m.name: m for name in choice if (m := BY_ANY_NAME.get(name))}
-    if version == "v1" and (newer := [name for name, m in chosen.items() if not m.v1_name]):
-        raise InputError(f"Version v1 has no {examples(newer)}. Leave those out, or use v2.")
+    chosen = {m.name: m for name in choice if (m := known.get(name))}
+    if dialect and (foreign := [name for name, m in chosen.items() if not m.exists_in(dialect)]):
+        raise InputError(f"Under {dialect} there is no {examples(foreign)}. Use another preset.")
     return list(chosen.values())
 
 
 def reported(config: EvalConfig) -> list[Metric]:
     """What result tables list: the chosen metrics, and the parts of any that has no rows."""
-    chosen = select(config.metrics, config.version)
+    chosen = select(config.metrics, config.dialect)
     if not chosen:
-        raise InputError("No metric is chosen. Give a profile, such as 'full', or some names.")
+        raise InputError("No metric of these settings is chosen. Give a profile, or some names.")
     parts = [name for metric in chosen if not metric.has_rows for name in metric.parts]
     return select([metric.name for metric in chosen] + parts)
 

@@ -51,6 +51,7 @@ class Side:
     def __init__(self, summary: Summary, de: DETable, row: int, threshold: float) -> None:
         self.profile: Floats = summary.bulks.profiles[row]
         self.control: Floats = summary.control.profiles[0]
+        self.cells = int(summary.bulks.cells[row])
         self.noise = float(summary.bulks.noise[row])
         self.p: Floats = de.p[row]
         self.fdr: Floats = de.fdr[row]
@@ -75,6 +76,7 @@ class Pair:
         self.real = Side(whole.real, whole.real_de, row, self.config.de.p_adj_threshold)
         #: The genes that it targets, as positions among all genes.
         self.targets = whole.targets.of(row)
+        self.markers: Ints = whole.real.markers[row][whole.real.markers[row] >= 0]
 
     @cached_property
     def off_target(self) -> Mask:

@@ -2,15 +2,16 @@
 
 import math
 
-from scoring.metrics.catalog import CATALOG, FAMILIES, PROFILES, SKIPPED
+from scoring.metrics.catalog import FAMILIES, PROFILES, SKIPPED
 from scoring.metrics.metric import Metric, Scale
 
 _HEAD = """\
 <!-- Written by `python -m scoring.metrics.manual`. Edit the catalog, not this page. -->
 # Metrics
 
-The {n} metrics have the names and definitions of Arc's cell-eval2 0.20.0. Each has one value per
-perturbation, and its aggregate is their mean without the undefined ones, unless noted.
+{n} metrics have the names and definitions of Arc's cell-eval2 0.20.0. The last two sections have
+those of the [Norman benchmarks](norman.md). Each has one value per perturbation, and its aggregate
+is their mean without the undefined ones, unless noted.
 [How entries are scored](scoring.md) explains profiles of expression, significance and scores.
 
 - **v1 name** is the metric's name under `version: v1`, where those without one do not exist. A list
@@ -28,7 +29,7 @@ perturbation, and its aggregate is their mean without the undefined ones, unless
 
 | Profile | Metrics |
 |---|---|
-| `full` | All |
+| `full` | All {n} |
 | `de` | Those whose names start with `de_` |
 | `anndata` | The others |
 """
@@ -41,12 +42,16 @@ _TITLES = {
     "fold_changes": "Fold changes",
     "signs": "Directions",
     "reach": "Depth of right directions",
+    "gears": "Under `norman-de20` alone",
+    "spectra": "Under `spectra-auspc` alone",
 }
 
 
 def manual() -> str:
-    text = _HEAD.format(n=len(CATALOG), skipped=_listed(SKIPPED))
-    for profile in sorted(PROFILES.keys() - {"full", "de", "anndata"}):
+    text = _HEAD.format(n=len(PROFILES["full"]), skipped=_listed(SKIPPED))
+    for profile in sorted(
+        PROFILES.keys() - {"full", "de", "anndata", "norman-de20", "spectra-auspc"}
+    ):
         text += f"| `{profile}` | {_listed(PROFILES[profile])} |\n"
     for family in FAMILIES:
         text += f"\n## {_TITLES[family.__name__.rpartition('.')[2]]}\n\n"
@@ -59,11 +64,14 @@ def _row(metric: Metric) -> str:
     about = f"**{metric.title}.** {metric.about}"
     if not metric.has_rows:
         about += " It is the sum of `{}` over the sum of `{}`.".format(*metric.parts)
+    if metric.area_name:
+        about += f" Tables give each split's error; the area is `{metric.area_name}`."
     if metric.gate:
         about += f" Counts if the real cells have {metric.gate.about}."
     v1_name = f"`{metric.v1_name}`" if metric.v1_name else ""
     ceiling = "yes" if metric.has_ceiling else ""
-    return f"| `{metric.name}` | {about} | {v1_name} | {_score(metric.scale)} | {ceiling} |\n"
+    score = (metric.better if metric.design else None) or _score(metric.scale)
+    return f"| `{metric.label('v2')}` | {about} | {v1_name} | {score} | {ceiling} |\n"
 
 
 def _score(scale: Scale | None) -> str:

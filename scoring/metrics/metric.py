@@ -110,6 +110,12 @@ class Metric:
     has_ceiling: bool = False
     #: Its own replicate estimator, from a comparison of halves and one of the whole with itself.
     replicate: Callable[[Comparison, Comparison], Floats] | None = None
+    #: The design that it belongs to. Without one, it is one of cell-eval2's.
+    design: str | None = None
+    #: Its name under that design, where that is taken elsewhere.
+    shown_as: str | None = None
+    #: The name of its area under the curve of SPECTRA's splits.
+    area_name: str | None = None
 
     @property
     def better(self) -> str | None:
@@ -121,7 +127,7 @@ class Metric:
 
     @property
     def reads_de(self) -> bool:
-        return self.name.startswith("de_")
+        return "wilcoxon" in self.name
 
     @property
     def has_rows(self) -> bool:
@@ -131,8 +137,11 @@ class Metric:
     def inputs(self) -> tuple[str, ...]:
         return self.parts or (self.name,)
 
-    def label(self, version: str) -> str:
-        return self.v1_name if version == "v1" and self.v1_name else self.name
+    def exists_in(self, dialect: str) -> bool:
+        return dialect in ([self.design] if self.design else ["v2", self.v1_name and "v1"])
+
+    def label(self, dialect: str) -> str:
+        return (self.v1_name if dialect == "v1" else self.shown_as) or self.name
 
     def defined(self, values: Values | Array) -> Mask:
         """Which perturbations count towards it."""

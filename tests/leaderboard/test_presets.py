@@ -34,7 +34,7 @@ def enter(db, real_file, member, drain, client, tmp_path):
     return board
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", [name for name in PRESETS if not PRESETS[name].references])
 def test_the_board_agrees_with_the_local_commands(preset, enter, member, real_file, tmp_path):
     board = enter(preset)
     (entry,) = board["entries"]

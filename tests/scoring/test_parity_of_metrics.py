@@ -9,7 +9,7 @@ import pytest
 
 from scoring import EvalConfig, aggregate_metrics, compute_ceiling, compute_metrics
 from scoring.metrics import discrimination
-from scoring.metrics.catalog import CATALOG, PROFILES, reported
+from scoring.metrics.catalog import PROFILES, reported
 from scoring.presets import PRESETS
 from tests.support import needs
 from tests.support.oracle import assert_same_rows, cell_eval2, column, means, ours
@@ -17,6 +17,8 @@ from tests.support.screens import logged, thinned, unequal_screen
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
+FULL = PROFILES["full"]
+THEIRS = [name for name, preset in PRESETS.items() if not preset.references]
 SCREENS = ["h1", "datlinger", "unequal", "unequal-logs"]
 CONVENTIONS = ["v2", "v1", "cell-eval-0.7.6"]
 
@@ -52,7 +54,7 @@ def screens(tmp_path_factory):
 
 def their(config):
     settings = config.changed({"de.backend": "pdex"}).to_dict()
-    del settings["context_col"]
+    del settings["context_col"], settings["design"], settings["mean_only"]
     return needs.oracle().EvalConfig.from_dict(settings)
 
 
@@ -82,10 +84,10 @@ def test_the_catalog_and_the_presets_are_theirs():
     from cell_eval2.catalog import resolve_metrics
     from cell_eval2.run import metric_output_names
 
-    assert len(CATALOG) == 54
-    for profile, names in PROFILES.items():
-        assert sorted(names) == sorted(resolve_metrics(profile)[0])
-    for name in PRESETS.keys() - {"vcc2025"}:
+    assert len(FULL) == 54
+    for profile in PROFILES.keys() - {"norman-de20", "spectra-auspc"}:
+        assert sorted(PROFILES[profile]) == sorted(resolve_metrics(profile)[0])
+    for name in set(THEIRS) - {"vcc2025"}:
         config, expected = EvalConfig.from_preset(name), oracle.EvalConfig.from_preset(name)
         same = EvalConfig.from_dict(expected.to_dict() | {"pert_col": config.pert_col})
         assert config.deciding() == same.deciding()
@@ -93,7 +95,7 @@ def test_the_catalog_and_the_presets_are_theirs():
         assert labels == set(metric_output_names(expected))
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", THEIRS)
 @pytest.mark.parametrize("name", SCREENS)
 def test_metrics(name, preset, screens, tmp_path):
     pred, real, settings = screens(name)
@@ -104,7 +106,7 @@ def test_metrics(name, preset, screens, tmp_path):
 def test_every_metric_is_exercised(screens):
     pred, real, _ = screens("unequal")
     aggregates = column(aggregate_metrics(compute_metrics(pred, real)), "mean")
-    assert aggregates.keys() == CATALOG.keys()
+    assert aggregates.keys() == set(FULL)
     assert np.isfinite(list(aggregates.values())).all()
 
 
@@ -181,7 +183,7 @@ def flags(preset, settings):
 def test_baseline_and_the_score_from_it(name, preset, screens, tmp_path):
     pred, real, settings = screens(name)
     if (name, preset) == ("datlinger", "v2"):  # there cell-eval2 raises on the expression error
-        settings = settings | {"metrics": [n for n in CATALOG if not n.endswith("capped_norm")]}
+        settings = settings | {"metrics": [n for n in FULL if not n.endswith("capped_norm")]}
     options = flags(preset, settings)
     tile = ["--emit", "tile"] if name.endswith("logs") else []
     close = tolerance(EvalConfig.from_preset(preset).changed(settings)) if name == "h1" else 1e-3
@@ -225,7 +227,7 @@ def test_replicate_and_both_score_columns(name, close, screens, tmp_path):
     weak = {*card.filter(pl.any_horizontal(pl.all().is_null()))["metric"]}
     weak |= {*anchor.filter(pl.col("replicate").is_nan())["metric"]}
     assert len(weak) <= (24 if name == "h1" else 8)
-    options = [*flags("v2", settings | {"metrics": sorted({*CATALOG} - weak)}), "--cache-strict"]
+    options = [*flags("v2", settings | {"metrics": sorted({*FULL} - weak)}), "--cache-strict"]
     (card, anchor), expected = commands(ours, a, options), commands(cell_eval2, b, options)
     assert_same_rows(anchor, expected[1], close)
     assert_same_rows(card, expected[0], close)

@@ -23,7 +23,10 @@ DOCS = Path(__file__).parents[2] / "docs"
         ({"metrics": "everything"}, "no profile 'everything'"),
         ({"metrics": ["pds_cosin"]}, "is 'pds_cosine'"),
         ({"metrics": []}, "No metric"),
-        ({"metrics": ["de_wilcoxon_sig_mcc"], "version": "v1"}, "v1 has no 'de_wilcoxon_sig_mcc'"),
+        (
+            {"metrics": ["de_wilcoxon_sig_mcc"], "version": "v1"},
+            "v1 there is no 'de_wilcoxon_sig_mcc'",
+        ),
     ],
 )
 def test_bad_settings_are_named_before_any_file_is_opened(settings, cause):

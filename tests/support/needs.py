@@ -9,6 +9,7 @@ import pytest
 
 DATA = Path(__file__).parents[3] / "shared" / "data"
 DATLINGER = "datlinger2021_7500x2000_counts.h5ad"
+NORMAN = "norman/norman2019_3375x500_lognorm.h5ad"
 H1 = "H1-VCC-2025-training.h5ad"
 
 

@@ -15,9 +15,11 @@ SCREEN = Simulation(
 )
 
 
-def score(upload, reference, scratch, ranking=RANKING):
+def score(upload, reference, scratch, ranking=RANKING, mean_only=False):
     job = {"upload": upload, "reference": reference, "summaries": scratch}
-    return score_entry({name: str(path) for name, path in job.items()} | vars(ranking))
+    return score_entry(
+        {name: str(path) for name, path in job.items()} | vars(ranking) | {"mean_only": mean_only}
+    )
 
 
 def flat(result):

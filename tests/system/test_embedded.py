@@ -11,7 +11,12 @@ from tests.support.browsing import password_in, reaches, sign_in, upload
 from tests.support.processes import cellboard, environment, serving, wait_for
 
 
-def test_the_demo_serves_a_filled_board_and_scores_its_sample(page, tmp_path):
+def curve_names(page):
+    page.locator(".curves .legendtext").last.wait_for()
+    return page.locator(".curves .legendtext").all_text_contents()
+
+
+def test_the_demo_serves_filled_boards_and_scores_a_sample_on_each(page, tmp_path):
     with serving(environment(CELLBOARD_DATA=tmp_path), "demo") as (site, process, output):
         board, json = f"{site}/challenges/demo/", f"{site}/api/v1/challenges/demo/leaderboard"
         entries = httpx.get(json).json()["entries"]
@@ -32,6 +37,26 @@ def test_the_demo_serves_a_filled_board_and_scores_its_sample(page, tmp_path):
             *(f"{strength} effects (32)" for strength in ("Weak", "Medium", "Strong")),
         ]
         assert len(httpx.get(json).json()["entries"]) == 10
+
+        de20, auspc = re.findall(r"A board: +(.+)\nTo upload: +(.+)", output)[1:]
+        upload(page, *de20, "sample")
+        assert "Pearson delta, DE20" in reaches(page, "scored")
+        page.locator(".forest .main-svg").last.wait_for()
+        assert (page.locator(".forest").count(), page.locator(".curves").count()) == (5, 0)
+        rows = [text.split()[0] for text in page.locator(".forest .ytick").all_text_contents()[:5]]
+        assert rows == ["All", "combo_seen0", "combo_seen1", "combo_seen2", "unseen_single"]
+
+        upload(page, *auspc, "<b>sample</b>")
+        assert "standard error" in reaches(page, "scored")
+        references = ["Real cells", "MLP", "Training mean", "Mean"]
+        assert curve_names(page) == ["<b>sample</b>", *references]
+        assert page.locator(".curves .errorbar").count() == 7 * 5
+        assert (page.locator(".forest").count(), page.locator(".splits tbody tr").count()) == (
+            0,
+            21,
+        )
+        page.goto(auspc[0])
+        assert curve_names(page)[:2] == ["Aspen (simulated)", "Visitor (simulated)"]
 
 
 def scorer_of(server):

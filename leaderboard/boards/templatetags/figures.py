@@ -26,3 +26,15 @@ def interval(ends: list[float] | None, digits: int = 3) -> str:
 @register.filter
 def significant(value: float | None) -> str:
     return number(None) if value is None else f"{value:z#.3g}".replace("-", _MINUS)
+
+
+@register.filter
+def of(numbers: dict[str, float | None], name: str) -> float | None:
+    return numbers[name]
+
+
+@register.filter
+def how_many(ends: list[int]) -> str:
+    """Cells per perturbation, from the fewest to the most."""
+    span = " to ".join(f"{end:,}" for end in dict.fromkeys(ends))
+    return f"{span} cell{'' if span == '1' else 's'}"

@@ -17,6 +17,7 @@ class Migration(migrations.Migration):
                 ('slug', models.SlugField(max_length=64, unique=True)),
                 ('title', models.CharField(max_length=120)),
                 ('description', models.TextField(blank=True)),
+                ('credit', models.TextField(blank=True)),
                 ('simulated', models.BooleanField(default=False)),
                 ('created', models.DateTimeField(auto_now_add=True)),
             ],

@@ -1,0 +1,1 @@
+"""Simulated challenges with simulated teams, whose files are really scored."""
