@@ -7,6 +7,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from functools import partial
+from math import inf
 from pathlib import Path
 from typing import Annotated
 
@@ -34,8 +35,10 @@ CONTESTANTS: dict[str, Callable[[Path, Path], Timing]] = {
 # By workload, its rivals and the ratio to reach. cell-eval2 cannot fit a context in 24 GB.
 RACES: dict[str, dict[str, int | None]] = {
     "small": {"cell-eval2": 25, "illico": None},
-    "context": {"illico": 15},
+    "context": {"illico": 25},
 }
+# The ratios to reach with start-up left out of both.
+NET_TARGETS = {("small", "cell-eval2"): 80}
 
 
 def main(
@@ -58,6 +61,8 @@ def main(
             )
             if ratio < (target := RACES[workload].get(name) or 0):
                 missed.append(f"{workload}: {ratio:.1f}x {name}, for a target of {target}x")
+            if (bare := net[name] / net["cellboard"]) < NET_TARGETS.get((workload, name), -inf):
+                missed.append(f"{workload}: {bare:.1f}x {name} without start-up")
         if times["cellboard"].peak_gb >= MEMORY_TARGET_GB:
             missed.append(f"{workload}: {times['cellboard'].peak_gb:.2f} GB")
     sys.exit("Missed: " + "; ".join(missed) if missed else 0)

@@ -22,11 +22,16 @@ def timed(command: Sequence[object], inputs: Sequence[Path] = (), repeats: int =
     return Timing(median(run.seconds for run in runs), max(run.peak_gb for run in runs))
 
 
+def warm(path: Path) -> None:
+    """Bring a file into the page cache."""
+    with path.open("rb", buffering=0) as file:
+        while file.read(1 << 24):
+            pass
+
+
 def _once(command: list[str], inputs: Sequence[Path]) -> Timing:
     for path in inputs:
-        with path.open("rb", buffering=0) as file:
-            while file.read(1 << 24):
-                pass
+        warm(path)
     with tempfile.TemporaryFile("w+") as log:
         start = time.perf_counter()
         process = subprocess.Popen(command, stdout=log, stderr=log)

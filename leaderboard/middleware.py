@@ -1,6 +1,7 @@
 from collections.abc import Callable
 
-from django.http import HttpRequest, HttpResponseBase
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
 
@@ -11,10 +12,26 @@ _POLICY = (
 )
 
 
-def content_security_policy(respond: Handler) -> Handler:
+def safe_headers(respond: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponseBase:
         response = respond(request)
         response.headers.setdefault("Content-Security-Policy", _POLICY)
+        # What an organiser sees of a blind phase must never be kept by a proxy for someone else.
+        response.headers.setdefault("Cache-Control", "private, no-cache")
         return response
+
+    return middleware
+
+
+def bounded_requests(respond: Handler) -> Handler:
+    """Forms carry only small tables. Django would drop a larger file without a word."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        size, most = request.headers.get("Content-Length", ""), settings.FILE_UPLOAD_MAX_MEMORY_SIZE
+        if request.content_type == "multipart/form-data" and size.isdecimal() and int(size) > most:
+            return HttpResponse(f"A form may carry {most >> 20} MB.", "text/plain", status=413)
+        if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
+            return HttpResponse("An address cannot hold a NUL.", "text/plain", status=400)
+        return respond(request)
 
     return middleware

@@ -10,6 +10,9 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
+#: A relative difference below this may be no more than the order in which a sum was taken.
+ROUNDING = 1e-11
+
 
 def ratio(numerator: Array, denominator: Array, otherwise: float = np.nan) -> Floats:
     """Divide where the denominator is positive."""

@@ -4,7 +4,6 @@ import numpy as np
 
 from scoring.arrays import Floats, Ints, ratio
 from scoring.genes import Targets
-from scoring.pooling import Cells
 from scoring.progress import Progress
 from scoring.rows import Block, MemoryRows, Rows, offsets_of
 from scoring.screen import Screen
@@ -26,6 +25,12 @@ class _ScaledResample:
         return Block.from_csr(scaled, genes, offsets, self.n_genes)
 
 
+def tiled(profile: Floats, cells: int) -> Rows:
+    n = len(profile)
+    ones = MemoryRows(np.ones(n), np.arange(n), np.array([0, n]), n)
+    return _ScaledResample(ones, np.zeros(cells, np.int64), profile)
+
+
 def baseline_summary(
     screen: Screen,
     panel: str,
@@ -45,9 +50,7 @@ def baseline_summary(
     means = mean_values(screen.cells, {p: groups[p] for p in [screen.rules.control, *labels]})
     response = _mean_response(means[1:], screen.rules.genes.targets_of(labels))
     if tile or screen.logged:
-        n = len(response)
-        ones = MemoryRows(np.ones(n), np.arange(n), np.array([0, n]), n)
-        rows = _ScaledResample(ones, np.zeros(sizes.sum(), np.int64), response)
+        rows = tiled(response, sizes.sum())
     else:
         rng, pool = np.random.default_rng(seed), groups[screen.rules.control]
         drawn = np.concatenate([pool[rng.integers(0, len(pool), size)] for size in sizes])
@@ -55,7 +58,7 @@ def baseline_summary(
     emitted = dict(
         zip(labels, np.split(np.arange(sizes.sum()), offsets_of(sizes)[1:-1]), strict=True)
     )
-    return summarise(Cells(rows, screen.cells.columns), emitted, controls, progress)
+    return summarise(screen.cells.of(rows), emitted, controls, progress)
 
 
 def _mean_response(means: Floats, targets: Targets) -> Floats:

@@ -7,30 +7,35 @@ from pathlib import Path
 from statistics import fmean, median_low
 
 import numpy as np
+import xxhash
 
 from scoring import intervals, store
 from scoring.arrays import Array
 from scoring.baseline import baseline_summary
-from scoring.config import EvalConfig
+from scoring.config import ENGINE_VERSION, EvalConfig
 from scoring.designs.baselines import Baselines
-from scoring.designs.kit import write_kit
 from scoring.designs.mlp import can_fit
 from scoring.designs.screens import gears_of, open_designed
 from scoring.errors import InputError
+from scoring.kit.writing import write_kit
 from scoring.metrics.catalog import available, measure
 from scoring.metrics.comparison import Comparison
 from scoring.metrics.expression import distance_unbiased
 from scoring.metrics.metric import Values
 from scoring.progress import SILENT, Progress
+from scoring.recipe import Recipe
 from scoring.reference import Anchors, Reference, kit_folder, truth_folder
 from scoring.replicate import SPLITS, ceiling_values, replicate_values, split_seeds
 from scoring.rules import Rules
 from scoring.screen import Screen
 from scoring.subgroups import Subgroups, read_subgroups, thirds_by_strength
+from scoring.summary import Summary
+from scoring.tricks import trick_summaries
 from scoring.truth import Truth, load_truth, save_truth, truth_key
 
 MAX_CELLS = 1_000_000
 MAX_STORED = 7_000_000_000
+_SPARE_BYTES = 2_000_000_000
 SEED = 0  # cell-eval2's default, so that both draw the same baseline and halves
 DESIGN_SEED = 20261006  # of the bootstrap, as in the published DE20 benchmark
 
@@ -61,7 +66,7 @@ def build_reference(
         if folder.exists():
             return folder
         with store.publishing(folder) as draft:
-            first, *steps = progress.split([len(rules.panels), *[SPLITS + 2] * len(rules.panels)])
+            first, *steps = progress.split([len(rules.panels), *[SPLITS + 3] * len(rules.panels)])
             save_truth(truth_folder(draft), screen, first)
             truth = replace(load_truth(truth_folder(draft)), rules=rules)
             anchors_of = partial(_fitted, Baselines(screen)) if kind else _anchors
@@ -69,8 +74,8 @@ def build_reference(
                 panel: anchors_of(screen, panel, truth, step)
                 for panel, step in zip(rules.panels, steps, strict=True)
             }
-            if kind:
-                write_kit(kit_folder(draft), screen)
+            settings = EvalConfig.from_dict(config.deciding())
+            write_kit(kit_folder(draft), screen, rules, settings)
             groups = fixed or ({} if kind else thirds_by_strength(_effect_strength(truth, config)))
             rng = np.random.default_rng(DESIGN_SEED if kind else int(folder.name, 16))
             if kind == "spectra":
@@ -79,7 +84,7 @@ def build_reference(
                 within = _draw(rules, groups, rng)
                 # Stratifying by measured effect strength would make the intervals too narrow.
                 overall = within if fixed else _draw(rules, {}, rng)
-            settings = EvalConfig.from_dict(config.deciding())
+            key = _summary_key(truth, config)
             built = Reference(rules, settings, key, anchors, groups, bool(fixed), overall, within)
             store.save(draft, built)
     return folder
@@ -91,35 +96,57 @@ def _challenge_rules(screen: Screen, cells: int | None) -> Rules:
     cells = cells or (None if rules.splits else median_low(sizes))
     # The limits leave room for controls beside whatever the challenge itself asks for.
     most = max(MAX_CELLS, 2 * (cells or 1) * len(sizes))
-    return replace(rules, cells=cells, max_cells=most, max_stored=MAX_STORED * most // MAX_CELLS)
+    stored = MAX_STORED * most // MAX_CELLS
+    # An archive may unpack to three dense float64 copies of what is asked for, and a little more.
+    dense = 8 * len(rules.genes.names) * (cells * len(sizes) if cells else most)
+    unpacked = min(3 * dense + _SPARE_BYTES, 12 * stored)
+    return replace(rules, cells=cells, max_cells=most, max_stored=stored, max_bytes=unpacked)
+
+
+def _summary_key(truth: Truth, config: EvalConfig) -> str:
+    """New answers beside the same controls, or a new threshold, leave it as it is."""
+    digest, recipes = xxhash.xxh3_128(), []
+    for panel in truth.rules.panels:
+        controls = truth.panel(panel).controls
+        recipes.append((controls.recipe, controls.index.n_cells))
+        for array in (controls.tested, controls.means, controls.bulk.profiles, controls.index.keys):
+            digest.update(array.data)
+    own = [Recipe.of(config, logged) for logged in (False, True)]
+    return store.key_of(truth.rules, recipes, own, digest.hexdigest(), ENGINE_VERSION)
 
 
 def _fitted(
     baselines: Baselines, screen: Screen, panel: str, truth: Truth, progress: Progress
 ) -> Anchors:
-    real, metrics = truth.panel(panel).summary, available(screen.config.dialect)
+    real, metrics = truth.summary(panel), available(screen.config.dialect)
     rows = {
         name: _records(measure(Comparison(own, real, truth.rules.genes, screen.config), metrics))
         for name, own in baselines.of(truth.rules.splits[panel], real).items()
     }
     progress.reached(1)
-    return Anchors(next(iter(rows.values())), [], np.empty(0), rows)
+    return Anchors(next(iter(rows.values())), [], np.empty(0), rows, {})
 
 
 def _anchors(screen: Screen, panel: str, truth: Truth, progress: Progress) -> Anchors:
     metrics, real = available(screen.config.dialect), truth.panel(panel)
-    first, *steps, last = progress.split([1.5, *[1] * SPLITS, 1])
-    generic = baseline_summary(screen, panel, real.controls, first, truth.rules.cells, SEED)
-    summary = real.summary
-    del real  # the halves bring control indexes of their own
-    baseline = measure(Comparison(generic, summary, truth.rules.genes, screen.config), metrics)
-    del generic
+    first, second, *steps, last = progress.split([1.5, 1, *[1] * SPLITS, 1])
+    summary, cells = real.summary, truth.rules.cells or 1
+
+    def scored(entry: Summary) -> Array:
+        return _records(
+            measure(Comparison(entry, summary, truth.rules.genes, screen.config), metrics)
+        )
+
+    baseline = scored(baseline_summary(screen, panel, real.controls, first, cells, SEED))
+    cheap = trick_summaries(screen, panel, real.controls, cells, second)
+    tricks = {name: scored(entry) for name, entry in cheap}
+    del real, cheap  # the halves bring control indexes of their own
     replicates = [
         _records(replicate_values(screen, panel, summary, metrics, seed, step))
         for seed, step in zip(split_seeds(SEED), steps, strict=True)
     ]
     ceiling = ceiling_values(screen, panel, metrics, SEED, last)
-    return Anchors(_records(baseline), replicates, _records(ceiling), {})
+    return Anchors(baseline, replicates, _records(ceiling), {}, tricks)
 
 
 def _records(values: Values) -> Array:
@@ -129,7 +156,7 @@ def _records(values: Values) -> Array:
 def _effect_strength(truth: Truth, config: EvalConfig) -> dict[str, float]:
     distances = defaultdict(list)
     for panel, labels in truth.rules.panels.items():
-        real = truth.panel(panel).summary
+        real = truth.summary(panel)
         pairs = Comparison(real, real, truth.rules.genes, config).pairs()
         for label, pair in zip(labels, pairs, strict=True):
             distances[label].append(distance_unbiased(pair))

@@ -173,8 +173,6 @@ class EvalConfig:
         return {path: value for path, value in _flat(self.to_dict()).items() if path not in _INERT}
 
     def _refuse_unsupported(self) -> None:
-        if self.device == "cuda":
-            raise InputError("Cellboard scores on the CPU only. Set device to 'auto' or 'cpu'.")
         if self.autodetect_input_type:
             raise InputError("In place of autodetect_input_type, set input_type to what X holds.")
         if self.design.kind and (self.version, self.control_source) != ("v2", "real"):

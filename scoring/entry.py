@@ -6,18 +6,19 @@ from typing import TypedDict
 
 import numpy as np
 
-from scoring import store
 from scoring.cache import kept
-from scoring.config import ENGINE_VERSION
-from scoring.errors import InputError
+from scoring.diagnostics import Diagnosis
+from scoring.errors import InputError, mending
 from scoring.h5ad.file import open_h5ad
+from scoring.measured import Measured, as_lists, as_values
 from scoring.metrics.catalog import measure
 from scoring.metrics.comparison import Comparison
+from scoring.metrics.metric import Metric
 from scoring.prediction import load_prediction, open_prediction
 from scoring.progress import SILENT, Progress
 from scoring.ranking import Ranking
-from scoring.reference import load_reference, truth_folder
-from scoring.report import Report, build_report
+from scoring.reference import Reference, load_reference, truth_folder
+from scoring.report import View, build_report
 from scoring.truth import load_truth
 
 
@@ -28,53 +29,76 @@ class Job(TypedDict):
     reference: str
     #: A folder for this upload's Summaries.
     summaries: str
+    #: What an earlier scoring against this Reference found, if there was one.
+    known: Measured | None
     mean_only: bool
+    device: str
     preset: str
     ranked: list[str]
     shown: list[str]
 
 
 class Result(TypedDict):
-    report: Report
-    #: The overall score in each resample; None where it is undefined.
-    draws: list[float | None]
-    #: By panel, metric and perturbation. They give answers away, and are never public.
-    values: dict[str, dict[str, dict[str, float]]]
-    notes: list[str]
+    #: The whole, then each panel and each subgroup.
+    views: list[View]
+    #: For each view, its score in each resample; None where that is undefined.
+    draws: list[list[float | None]]
+    measured: Measured
+    #: Whether the upload had to be opened.
+    opened: bool
 
 
 def score_entry(job: Job, progress: Progress = SILENT) -> Result:
-    """The upload is opened only if no Summary of it is stored for these controls and rules."""
+    """Values that are known are not measured again, nor is a Summary that is stored made again."""
     reference = load_reference(Path(job["reference"]))
-    rules, config = reference.rules, replace(reference.config, mean_only=job["mean_only"])
-    truth = load_truth(truth_folder(Path(job["reference"])))
     ranking = Ranking(job["preset"], job["ranked"], job["shown"])
-
-    def summarise(draft: Path) -> None:
-        with open_h5ad(Path(job["upload"])) as file, open_prediction(file, rules, config) as cells:
-            cells.save(draft, truth, progress)
-
-    folder = Path(job["summaries"], store.key_of(reference.truth_key, rules.cells, ENGINE_VERSION))
-    notes, summaries = kept(folder, lambda own: load_prediction(own, rules), summarise)
-    values, cells = {}, np.concatenate([own.bulks.cells for own in summaries.values()])
-    for panel in rules.panels:
-        pred, real = summaries.pop(panel), truth.panel(panel).summary
-        values[panel] = measure(Comparison(pred, real, rules.genes, config), ranking.metrics)
-    report, draws = build_report(reference, values, ranking)
-    if not report["overall"]["metrics"][ranking.ranked[0]]["applicable"]:
+    measured, opened = job["known"], False
+    have = set(next(iter(measured["values"].values()))) if measured else set()
+    lacking = [metric for metric in ranking.metrics if not have.issuperset(metric.inputs)]
+    if lacking or measured is None:
+        measured, opened = _measure(job, reference, lacking, progress)
+    views, draws = build_report(reference, as_values(measured), ranking)
+    if not views[0]["metrics"][ranking.ranked[0]]["applicable"]:
         title = ranking.metrics[0].title
         raise InputError(f"This challenge ranks on {title}, which takes cells, not means alone.")
-    report["overall"]["cells"] = [int(cells.min()), int(cells.max())]
-    return Result(
-        report=report,
-        draws=[float(draw) if np.isfinite(draw) else None for draw in draws],
-        values={
-            panel: {name: _defined(labels, own) for name, own in values[panel].items()}
-            for panel, labels in rules.panels.items()
-        },
-        notes=notes,
+    if views[0]["score"] is None:
+        raise InputError("The values are so extreme that no score can be computed from them.")
+    views[0]["cells"] = measured["cells"]
+    return Result(views=views, draws=list(map(as_lists, draws)), measured=measured, opened=opened)
+
+
+def _measure(
+    job: Job, reference: Reference, metrics: list[Metric], progress: Progress
+) -> tuple[Measured, bool]:
+    rules, known, opened = reference.rules, job["known"], []
+    config = replace(reference.config, mean_only=job["mean_only"]).changed(
+        {"device": job["device"]}
     )
+    truth = load_truth(truth_folder(Path(job["reference"])))
 
+    def summarise(draft: Path) -> None:
+        opened.append(True)
+        with (
+            mending(),
+            open_h5ad(Path(job["upload"]), max_bytes=rules.max_bytes) as file,
+            open_prediction(file, rules, config) as cells,
+        ):
+            cells.save(draft, truth, progress)
 
-def _defined(labels: list[str], values: np.ndarray) -> dict[str, float]:
-    return {p: float(v) for p, v in zip(labels, values, strict=True) if np.isfinite(v)}
+    folder = Path(job["summaries"], reference.summary_key)
+    reading, summaries = kept(folder, lambda own: load_prediction(own, rules), summarise)
+    cells = np.concatenate([own.bulks.cells for own in summaries.values()])
+    values, diagnosis = {}, Diagnosis()
+    for panel in rules.panels:
+        both = Comparison(summaries.pop(panel), truth.summary(panel), rules.genes, config)
+        values[panel] = known["values"][panel] if known else {}
+        values[panel] |= {name: as_lists(own) for name, own in measure(both, metrics).items()}
+        if not known:
+            diagnosis.add(both)
+    return Measured(
+        values=values,
+        cells=[int(cells.min()), int(cells.max())],
+        notes=reading.notes,
+        findings=known["findings"] if known else diagnosis.findings(),
+        device=reading.device,
+    ), bool(opened)

@@ -124,9 +124,9 @@ def _summariser(
     real_key = truth_key(fingerprint(real, config.cache_real or config.cache_pred), config)
     key = store.key_of(fingerprint(pred, config.cache_pred), real_key, config.mean_only)
     folder = Path(config.cache_pred, key)
-    notes, summaries = kept(folder, lambda own: load_prediction(own, rules), make)
+    reading, summaries = kept(folder, lambda own: load_prediction(own, rules), make)
     held = replace(rules, panels={panel: own.perturbations for panel, own in summaries.items()})
-    yield lambda panel, _controls, _step: summaries.pop(panel), held, notes
+    yield lambda panel, _controls, _step: summaries.pop(panel), held, reading.notes
 
 
 def score_baseline(

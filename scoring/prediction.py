@@ -15,6 +15,7 @@ from scoring.checks.values import checked_values, refuse_empty
 from scoring.config import EvalConfig
 from scoring.datasets.dataset import Dataset
 from scoring.errors import InputError
+from scoring.gpu.card import find_card, label_of
 from scoring.pooling import Cells
 from scoring.progress import Progress
 from scoring.recipe import Recipe
@@ -23,6 +24,14 @@ from scoring.rules import Rules
 from scoring.summarise import Controls, measure_controls, summarise
 from scoring.summary import Summary
 from scoring.truth import Truth
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What is stored beside a prediction's Summaries."""
+
+    notes: list[str]
+    device: str
 
 
 @dataclass(frozen=True)
@@ -55,7 +64,7 @@ class Prediction:
 
     def save(self, folder: Path, truth: Truth, progress: Progress) -> None:
         """Genes are always tested, so that what is saved serves any metric."""
-        store.save(folder, self.notes)
+        store.save(folder, Reading(self.notes, label_of(self.cells.card)))
         steps = progress.split([len(own) for own in self.groups.values()])
         for number, (panel, step) in enumerate(zip(self.groups, steps, strict=True)):
             summary = self.summarise(
@@ -65,17 +74,18 @@ class Prediction:
             del summary
 
 
-def load_prediction(folder: Path, rules: Rules) -> tuple[list[str], dict[str, Summary]]:
-    """The notes and, by panel, the Summaries that `Prediction.save` wrote."""
+def load_prediction(folder: Path, rules: Rules) -> tuple[Reading, dict[str, Summary]]:
+    """What `Prediction.save` wrote. The Summaries are by panel."""
     folders = {panel: folder / f"panel-{number}" for number, panel in enumerate(rules.panels)}
     summaries = {panel: store.load(own, Summary) for panel, own in folders.items()}
-    return store.load(folder, list[str]), summaries
+    return store.load(folder, Reading), summaries
 
 
 @contextmanager
 def open_prediction(file: Dataset, rules: Rules, config: EvalConfig) -> Iterator[Prediction]:
     """Names and labels are checked on entry, and values as the `with` block reads them."""
-    columns, groups = _check_layout(file, rules)
+    columns, groups = check_layout(file, rules)
+    card = find_card(config.device)
     scored = np.zeros(file.n_cells, bool)
     for own in groups.values():
         scored[np.concatenate(list(own.values()))] = True
@@ -91,11 +101,11 @@ def open_prediction(file: Dataset, rules: Rules, config: EvalConfig) -> Iterator
     with checked_values(file, scored, rules.values, count_runs(groups)) as rows:
         if rules.values.logged is None:
             notes.append(f"The values were read as {'log1p' if rows.logged else 'raw counts'}.")
-        cells, rules = Cells(rows, columns), replace(rules, panels=held)
+        cells, rules = Cells(rows, columns, card), replace(rules, panels=held)
         yield Prediction(cells, groups, rows.logged, mean_only, rules, config, notes)
 
 
-def _check_layout(file: Dataset, rules: Rules) -> tuple[Ints, Groups]:
+def check_layout(file: Dataset, rules: Rules) -> tuple[Ints, Groups]:
     for size, limit, what, advice in (
         (file.n_cells, rules.max_cells, "cells", "Send only the cells that are asked for."),
         (file.n_stored, rules.max_stored, "stored values", "Store it as a sparse matrix."),

@@ -8,7 +8,12 @@ from scoring.arrays import Array
 from scoring.config import EvalConfig
 from scoring.rules import Rules
 
-KIT_CELLS, KIT_SPLIT = "training.h5ad", "split.json"
+PASTED, REPEATED, KNOCKDOWN = "Pasted controls", "One repeated mean", "The knockdown alone"
+TRICKS = {
+    PASTED: "The same control cells, given for every perturbation.",
+    REPEATED: "The mean of the controls as every cell, which makes nearly every gene significant.",
+    KNOCKDOWN: "The pasted controls, with the perturbation's own target gene set to zero.",
+}
 
 
 @dataclass(frozen=True)
@@ -24,14 +29,16 @@ class Anchors:
     ceiling_split: Array
     #: Under a design, which has no replicate or ceiling: its reference rows, by name.
     others: dict[str, Array]
+    #: Otherwise: what each of TRICKS gets.
+    tricks: dict[str, Array]
 
 
 @dataclass(frozen=True)
 class Reference:
     rules: Rules
     config: EvalConfig
-    #: Names the controls and the settings that shape a Summary.
-    truth_key: str
+    #: Names all that shapes an upload's Summary: the rules, the controls and their recipe.
+    summary_key: str
     anchors: dict[str, Anchors]
     subgroups: dict[str, list[str]]
     #: Whether the organiser fixed the subgroups. Otherwise they follow the answers, and are secret.
@@ -50,5 +57,4 @@ def truth_folder(reference_folder: Path) -> Path:
 
 
 def kit_folder(reference_folder: Path) -> Path:
-    """Under a design: the only files of a Reference that may leave the server."""
     return reference_folder / "kit"

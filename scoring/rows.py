@@ -77,6 +77,12 @@ class Block:
         lengths = (self.ends - self.starts)[order]
         return np.concatenate(values), np.concatenate(genes), offsets_of(lengths)
 
+    def packed(self) -> tuple[Array, Array, Ints]:
+        """All its rows as CSR arrays, which are copies only if there are gaps to close."""
+        if (self.starts[1:] != self.ends[:-1]).any():
+            return self.csr(np.arange(len(self.starts)))
+        return self.values[: self.ends[-1]], self.genes[: self.ends[-1]], np.r_[0, self.ends]
+
 
 class Rows(Protocol):
     n_genes: int
@@ -88,10 +94,10 @@ class Rows(Protocol):
         ...
 
 
-def blocks(source: Rows, rows: Ints) -> Iterator[Ints]:
+def blocks(source: Rows, rows: Ints, most_rows: int = moments.MAX_ROWS) -> Iterator[Ints]:
     """Cut rows into even parts, each small enough to hold in memory and to hand to a kernel."""
     by_values = -(-int(source.stored[rows].sum()) // BLOCK_VALUES)
-    by_rows = -(-len(rows) // moments.MAX_ROWS)
+    by_rows = -(-len(rows) // min(most_rows, moments.MAX_ROWS))
     if len(rows):
         yield from np.array_split(rows, min(len(rows), max(by_values, by_rows)))
 

@@ -54,6 +54,8 @@ class Rules:
     cells: int | None = None
     max_cells: int | None = None
     max_stored: int | None = None
+    #: What a .vcc archive may unpack to.
+    max_bytes: int | None = None
     #: Whether a prediction must hold every perturbation.
     complete: bool = True
     #: By panel, under a design: the split whose test set it is.

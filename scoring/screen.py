@@ -15,6 +15,7 @@ from scoring.datasets.dataset import Dataset
 from scoring.datasets.sources import Source, open_source
 from scoring.errors import InputError, examples
 from scoring.genes import Genes
+from scoring.gpu.card import find_card
 from scoring.pooling import Cells
 from scoring.recipe import Recipe
 from scoring.rows import count_runs
@@ -50,6 +51,7 @@ class Screen:
 @contextmanager
 def open_screen(source: Source, config: EvalConfig, resampled: bool = False) -> Iterator[Screen]:
     """`resampled` says that random subsets of the cells will be read, not only whole groups."""
+    card = find_card(config.device)
     with ExitStack() as cleanup:
         try:
             file = cleanup.enter_context(open_source(source))
@@ -61,8 +63,14 @@ def open_screen(source: Source, config: EvalConfig, resampled: bool = False) -> 
             raise InputError(_HEADING, *error.problems) from None
         if not rules.own_controls:  # counts cannot be ranked against logs
             rules = replace(rules, values=replace(rules.values, logged=rows.logged))
-        cells, first = Cells(rows, np.arange(file.n_genes)), next(iter(groups.values()))
+        cells, first = Cells(rows, np.arange(file.n_genes), card), next(iter(groups.values()))
         yield Screen(rules, cells, groups, config, rows.logged, file, first)
+
+
+def genes_of(file: Dataset) -> Genes:
+    names = file.gene_names()
+    symbols = next((file.gene_names(c) for c in _SYMBOL_COLUMNS if c in file.var.columns), [])
+    return Genes(names, symbols if symbols != names else [])
 
 
 def _survey(file: Dataset, config: EvalConfig) -> tuple[Rules, Groups]:
@@ -79,8 +87,8 @@ def _survey(file: Dataset, config: EvalConfig) -> tuple[Rules, Groups]:
         contexts = dict(sorted(read_labels(file, context_col, "context").groups().items()))
     groups = group_cells(labels, contexts)
 
-    names = file.gene_names()
-    problems = repeated_genes(names)
+    genes = genes_of(file)
+    problems = repeated_genes(genes.names)
     for panel, own in groups.items():
         where = f"obs[{pert_col!r}]" + (f" in context {panel!r}" if context_col else "")
         if control not in own:
@@ -99,9 +107,8 @@ def _survey(file: Dataset, config: EvalConfig) -> tuple[Rules, Groups]:
     if problems:
         raise InputError(*problems)
 
-    symbols = next((file.gene_names(c) for c in _SYMBOL_COLUMNS if c in file.var.columns), [])
     rules = Rules(
-        genes=Genes(names, symbols if symbols != names else [], config.target_gene_map or {}),
+        genes=replace(genes, aims=config.target_gene_map or {}),
         panels={panel: sorted(own.keys() - {control}) for panel, own in groups.items()},
         pert_col=pert_col,
         control=control,

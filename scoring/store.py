@@ -77,7 +77,9 @@ def save(folder: Path, value: object) -> None:
     (folder / "manifest.json").write_text(json.dumps(manifest))
 
 
-def load(folder: Path, kind: type[T]) -> T:
+def load(folder: Path, kind: type[T], field: str | None = None) -> T:
+    """What was saved, or only one `field` of it, which is then of this kind."""
+
     def decode(part: Any, hint: Any) -> Any:
         if isinstance(hint, type) and is_dataclass(hint):
             hints = get_type_hints(hint)
@@ -98,7 +100,7 @@ def load(folder: Path, kind: type[T]) -> T:
             raise StoreError(f"{folder} was written by a newer Cellboard. Upgrade to read it.")
         text = json.dumps(manifest["content"]).encode()
         _verify("content", xxhash.xxh3_128_hexdigest(text), manifest)
-        return cast(T, decode(manifest["content"], kind))
+        return cast(T, decode(manifest["content"][field] if field else manifest["content"], kind))
     except (FileNotFoundError, ValueError, KeyError, TypeError, EOFError) as error:
         raise StoreError(f"{folder} is missing or damaged: {error}") from error
 

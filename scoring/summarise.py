@@ -1,15 +1,17 @@
 """From cells to a Summary. Real data, baselines, split halves and uploads all come this way."""
 
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 
-from scoring.arrays import Floats, Ints
+from scoring.arrays import ROUNDING, Floats, Ints
 from scoring.cityblock import cityblock
 from scoring.config import EvalConfig
 from scoring.controls import ControlIndex
+from scoring.gpu.card import find_card
+from scoring.gpu.groups import rank_sums_on_card
 from scoring.kernels import ranks
 from scoring.pooling import Cells, Pooling
 from scoring.progress import SILENT, Progress
@@ -42,7 +44,7 @@ class Controls:
 def measure_controls(
     cells: Cells, rows: Ints, recipe: Recipe, progress: Progress = SILENT
 ) -> Controls:
-    """Pool and index the controls."""
+    """Pool and index the controls: always on the CPU, so that every device meets the same bits."""
     recipe = recipe.settled(cells.rows, rows)
     pooling = Pooling(cells, [rows], np.arange(len(cells.columns) if recipe.tests else 0), recipe)
     with threads() as pool:
@@ -58,20 +60,20 @@ def summarise(
     """Pool each group of rows, and test it against the controls."""
     recipe = controls.recipe
     pooling = Pooling(cells, list(groups.values()), controls.tested, recipe)
-    sizes, columns, shape = pooling.bulks.cells, cells.columns[controls.tested], pooling.means.shape
+    sizes, shape = pooling.bulks.cells, pooling.means.shape
     de = DETable(controls.tested, np.empty(shape), np.empty(shape), lfc=pooling.means)
 
     def conclude(group: int, u: Floats, ties: Floats) -> None:
         ranks.p_values(u, ties, sizes[group], controls.index.n_cells, de.p[group])
         if not recipe.global_fdr:
             de.fdr[group] = benjamini_hochberg(de.p[group])
+        _drop_rounding(pooling.bulks.profiles[group], controls.bulk.profiles[0])
+        _drop_rounding(pooling.means[group], controls.means)
         de.lfc[group] = recipe.log2_fold_changes(pooling.means[group], controls.means)
 
     advance = _counter(progress, int(sizes.sum()))
     with threads() as pool:
-        for batch in _batches(np.array([cells.rows.stored[g].sum() for g in groups.values()])):
-            keys = pooling.run(batch, pool, advance)
-            u, ties = controls.index.rank_sums(keys, columns, sizes[batch], pool)
+        for batch, u, ties in rank_sums(pooling, controls.index, pool, advance):
             list(pool.map(conclude, batch, u.copy(), ties.copy()))
     table = de.adjusted_as_one() if recipe.global_fdr else de
     return Summary(
@@ -86,13 +88,21 @@ def mean_values(cells: Cells, groups: Mapping[str, Ints]) -> Floats:
     return summarise(cells, groups, nothing).bulks.profiles
 
 
-def _batches(stored: Ints) -> Iterator[range]:
-    """Consecutive groups in even batches, none much above the limits unless it is one group."""
-    n_batches = -(-int(stored.sum()) // BATCH_VALUES) or 1
-    share = (np.cumsum(stored) - stored) * n_batches // max(int(stored.sum()), 1)
-    for start, stop in pairwise([0, *(np.flatnonzero(np.diff(share)) + 1).tolist(), len(stored)]):
-        for first in range(start, stop, BATCH_GROUPS):
-            yield range(first, min(first + BATCH_GROUPS, stop))
+def rank_sums(
+    pooling: Pooling, index: ControlIndex, pool: ThreadPoolExecutor, advance: Callable[[int], None]
+) -> Iterator[tuple[range, Floats, Floats]]:
+    """Fill in `pooling`, and yield each batch with its U and tie terms."""
+    if card := pooling.cells.card:
+        yield from rank_sums_on_card(card, pooling, index, pool, advance)
+        return
+    for batch in pooling.batches(BATCH_VALUES, BATCH_GROUPS):
+        keys, sizes = pooling.run(batch, pool, advance), pooling.bulks.cells[batch]
+        yield batch, *index.rank_sums(keys, pooling.ranked_columns, sizes, pool)
+
+
+def _drop_rounding(values: Floats, controls: Floats) -> None:
+    """Where only the order of a sum tells them apart, no metric may see a direction."""
+    np.copyto(values, controls, where=np.abs(values - controls) < ROUNDING * np.abs(controls))
 
 
 def _counter(progress: Progress, total: int) -> Callable[[int], None]:
@@ -106,9 +116,10 @@ def _counter(progress: Progress, total: int) -> Callable[[int], None]:
     return advance
 
 
-def warm_up() -> None:
+def warm_up(device: str = "cpu") -> None:
     """Load the kernels, or compile them if this is the first time, by scoring two cells."""
-    cells = Cells(MemoryRows(np.ones(2), np.arange(2), np.arange(3), 2), np.arange(2))
+    rows = MemoryRows(np.ones(2), np.arange(2), np.arange(3), 2)
+    cells = Cells(rows, np.arange(2), find_card(device))
     controls = measure_controls(cells, np.array([0]), Recipe.of(EvalConfig(), logged=False))
     summarise(cells, {"": np.array([1])}, controls)
     cityblock(np.ones((1, 1)), np.ones((1, 1)))

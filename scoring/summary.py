@@ -65,7 +65,10 @@ class Summary:
         """The given perturbations, which keep their order here."""
         if labels == self.perturbations:
             return self
-        rows, b, de = np.isin(self.perturbations, labels), self.bulks, self.de
+        return self.taken(np.flatnonzero(np.isin(self.perturbations, labels)), labels)
+
+    def taken(self, rows: Ints, labels: list[str]) -> "Summary":
+        b, de = self.bulks, self.de
         bulks = Bulks(b.cells[rows], b.totals[rows], b.profiles[rows], b.noise[rows])
         table = DETable(de.genes, de.p[rows], de.fdr[rows], de.lfc[rows])
         return Summary(labels, bulks, table, self.control, self.markers[rows])

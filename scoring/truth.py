@@ -30,6 +30,8 @@ class RealPanel:
 class Truth:
     rules: Rules
     _fetch: Callable[[str, Progress, list[str] | None], RealPanel]
+    #: A panel's Summary alone.
+    summary: Callable[[str], Summary]
 
     def panel(
         self, name: str, progress: Progress = SILENT, labels: list[str] | None = None
@@ -63,7 +65,11 @@ def save_truth(folder: Path, screen: Screen, progress: Progress) -> None:
 def load_truth(folder: Path) -> Truth:
     rules = store.load(folder, Rules)
     folders = {name: folder / f"panel-{number}" for number, name in enumerate(rules.panels)}
-    return Truth(rules, lambda name, *_: store.load(folders[name], RealPanel))
+    return Truth(
+        rules,
+        lambda name, *_: store.load(folders[name], RealPanel),
+        lambda name: store.load(folders[name], Summary, field="summary"),
+    )
 
 
 def truth_key(real_hash: str, config: EvalConfig) -> str:
@@ -77,7 +83,8 @@ def open_truth(
     """It is kept in `cache_real`, if that is set."""
     if config.cache_real is None:
         with open_designed(real, config) as screen:
-            yield Truth(screen.rules, partial(measure_panel, screen, tests))
+            fetch = partial(measure_panel, screen, tests)
+            yield Truth(screen.rules, fetch, lambda name: fetch(name, SILENT).summary)
         return
 
     def make(draft: Path) -> None:

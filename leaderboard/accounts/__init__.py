@@ -1,1 +1,1 @@
-"""People, their teams and their API tokens."""
+"""People and their API tokens."""

@@ -1,22 +1,20 @@
 import secrets
 
-from django.db import transaction
+from leaderboard.accounts.models import User
+from leaderboard.refusals import tidy_name
+from scoring.errors import InputError
 
-from leaderboard.accounts.models import Team, User
 
-
-@transaction.atomic
-def create_user(name: str, team_name: str | None, staff: bool = False) -> tuple[User, str]:
-    """A new user and their generated password. They join the named team, or get their own."""
-    user = User(username=name, is_staff=staff)
+def create_user(
+    name: str, team: str | None = None, staff: bool = False, organiser: bool = False
+) -> tuple[User, str]:
+    """A new user and their generated password."""
+    if User.objects.filter(username__iexact=name).exists():
+        raise InputError(f"The user {name!r} already exists.")
+    roster = tidy_name(team) if team else ""
+    user = User(username=name, roster=roster, is_staff=staff, is_organiser=organiser)
     password = new_password(user)
     user.full_clean()
-    team = Team.objects.filter(name=team_name.strip()).first() if team_name else None
-    if team is None:
-        team = Team(name=(team_name or name).strip())
-        team.full_clean()
-        team.save()
-    user.team = team
     user.save()
     return user, password
 

@@ -4,34 +4,43 @@ import secrets
 from django.contrib.auth.models import AbstractUser
 from django.db import models
 
+from leaderboard.refusals import NAME_LENGTH, tidy_name
+from scoring.errors import InputError
 
-class Team(models.Model):
-    name = models.CharField(max_length=80, unique=True)
-    #: Made up for the demo, and labelled so wherever it appears.
-    simulated = models.BooleanField(default=False)
-
-    def __str__(self) -> str:
-        return self.name
+_MOST_TOKENS = 20
 
 
 class User(AbstractUser):
-    team = models.ForeignKey(Team, models.PROTECT, null=True, blank=True, related_name="members")
+    #: The team that an operator put them in. They join it in whichever challenge they enter.
+    roster = models.CharField(max_length=NAME_LENGTH, blank=True)
+    #: Whether they may create challenges. Staff may too, and are organisers of every one.
+    is_organiser = models.BooleanField(default=False)
+
+    @property
+    def may_create(self) -> bool:
+        return self.is_staff or self.is_organiser
 
 
 class ApiToken(models.Model):
     """Only a hash is kept: the token itself is shown once."""
 
     user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
+    name = models.CharField(max_length=NAME_LENGTH)
     digest = models.CharField(max_length=64, unique=True)
     created = models.DateTimeField(auto_now_add=True)
 
+    class Meta:
+        ordering = ["pk"]
+
     def __str__(self) -> str:
-        return f"Token of {self.user}"
+        return self.name
 
     @classmethod
-    def issue(cls, user: User) -> str:
+    def issue(cls, user: User, name: str = "Command line") -> str:
+        if user.tokens.count() >= _MOST_TOKENS:
+            raise InputError(f"You have {_MOST_TOKENS} tokens already. Revoke one first.")
         token = f"cb_{secrets.token_urlsafe(32)}"
-        cls.objects.create(user=user, digest=_digest(token))
+        cls.objects.create(user=user, name=tidy_name(name), digest=_digest(token))
         return token
 
     @staticmethod

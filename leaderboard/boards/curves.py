@@ -38,6 +38,8 @@ def curves(version: ScoringVersion, entries: list[tuple[str, View]]) -> dict[str
     levels = sorted({split.level for split in splits.values()})
     alone = shown[0][1] if len(entries) == 1 else {}
     return {
+        "kind": "curves",
+        "title": "Error against sparsification",
         "levels": levels,
         "entries": [series(name, own) for name, own in shown],
         "references": references,

@@ -22,7 +22,8 @@ class Column:
 @dataclass(frozen=True)
 class Cell:
     column: Column
-    figure: Figure
+    #: None where it rests on too few perturbations to be public.
+    figure: Figure | None
     bar: Bar | None
 
 
@@ -42,13 +43,29 @@ class Table:
     score_digits: int
 
 
+@dataclass(frozen=True)
+class Point:
+    """A cell of a reference row."""
+
+    column: Column
+    value: float | None
+    margin: float | None
+
+
+@dataclass(frozen=True)
+class ReferenceRow:
+    name: str
+    score: float | None
+    points: list[Point]
+
+
 def lay_out(version: ScoringVersion, views: list[View]) -> Table:
     columns, cells = [], []
     for metric in (metric for metric in version.metrics if metric.better):
-        figures = [view["metrics"][metric.name] for view in views]
-        ranked, decimals = metric.name in version.ranked, digits(map(_finest, figures))
-        column = Column(metric, version.label(metric), ranked, decimals)
-        drawn = bars(Mark.of_figure(figure, metric.sign) for figure in figures)
+        figures = [view["metrics"].get(metric.name) for view in views]
+        decimals = digits(_finest(figure) for figure in figures if figure)
+        column = Column(metric, version.label(metric), metric.name in version.ranked, decimals)
+        drawn = bars(Mark.of_figure(own, metric.sign) if own else None for own in figures)
         columns.append(column)
         cells.append([Cell(column, f, bar) for f, bar in zip(figures, drawn, strict=True)])
     overall = bars(map(Mark.of_score, views))
@@ -56,12 +73,33 @@ def lay_out(version: ScoringVersion, views: list[View]) -> Table:
     verdicts: list[Verdict | None] = [None] * len(views)
     if version.ranking.as_it_stands:
         overall, score_digits = [cell.bar for cell in cells[0]], columns[0].digits
-        verdicts = [cell.figure["verdict"] for cell in cells[0]]
+        verdicts = [cell.figure["verdict"] if cell.figure else None for cell in cells[0]]
     rows = [
         Row(view, overall[i], verdicts[i], [own[i] for own in cells])
         for i, view in enumerate(views)
     ]
     return Table(columns, rows, score_digits)
+
+
+def reference_rows(version: ScoringVersion, table: Table, anchors: View) -> list[ReferenceRow]:
+    def point(name: str, column: Column) -> Point:
+        if (own := anchors["metrics"].get(column.metric.name)) is None:
+            return Point(column, None, None)
+        low = own["baseline"]
+        usual = {"Baseline": low, "Replicate": own["replicate"], "Ceiling": own["ceiling"]}
+        value = (usual | own["references"])[name]
+        margin = None if value is None or low is None else column.metric.sign * (value - low)
+        return Point(column, value, margin)
+
+    ends = {
+        "Ceiling": None,
+        "Replicate": 1 if version.ranking.to_replicate else None,
+        "Baseline": 0,
+    }
+    rows = {
+        name: [point(name, c) for c in table.columns] for name in version.reference_rows or ends
+    }
+    return [ReferenceRow(name, ends.get(name, own[0].value), own) for name, own in rows.items()]
 
 
 def _finest(figure: Figure) -> list[float] | None:

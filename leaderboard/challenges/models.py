@@ -1,27 +1,47 @@
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from django.conf import settings
-from django.db import models
-from django.shortcuts import get_object_or_404
+from django.contrib.auth.models import AnonymousUser
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models, transaction
 from django.urls import reverse
+from django.utils import timezone
 
-from scoring.config import EvalConfig
+from leaderboard.accounts.models import User
+from scoring.config import ENGINE_VERSION, EvalConfig
 from scoring.metrics.metric import Metric
 from scoring.presets import PRESETS, Preset
 from scoring.ranking import Ranking
 from scoring.reference import Reference, load_reference
 
+_SOME = [MinValueValidator(1), MaxValueValidator(30_000)]
+
 
 class Challenge(models.Model):
     slug = models.SlugField(max_length=64, unique=True)
     title = models.CharField(max_length=120)
+    #: These are Markdown. The credit says who made its data.
     description = models.TextField(blank=True)
-    #: Who made its data.
+    rules = models.TextField(blank=True)
     credit = models.TextField(blank=True)
+    organisers = models.ManyToManyField(User, related_name="organised")
+    team_size = models.PositiveSmallIntegerField(default=10, validators=_SOME)
+    #: How long the files of entries that do not count are kept. None is for good.
+    keep_days = models.PositiveSmallIntegerField(null=True, blank=True, validators=_SOME)
+    #: Until it is opened, only its organisers see it.
+    is_open = models.BooleanField(default=False)
     #: Its screen is made up, and its pages say so.
     simulated = models.BooleanField(default=False)
     created = models.DateTimeField(auto_now_add=True)
+    #: Drawn afresh at any change that a page can show, so that it can name what is cached.
+    revision = models.UUIDField(default=uuid.uuid4)
 
     def __str__(self) -> str:
         return self.title
@@ -29,34 +49,159 @@ class Challenge(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("board", args=[self.slug])
 
+    @classmethod
+    def visible_to(cls, user: User | AnonymousUser) -> "models.QuerySet[Challenge]":
+        own = models.Q(is_open=True) | models.Q(pk__in=cls.objects.filter(organisers=user.pk or 0))
+        return cls.objects.all() if user.is_staff else cls.objects.filter(own)
+
+    def is_run_by(self, user: User | AnonymousUser) -> bool:
+        return isinstance(user, User) and (user.is_staff or self.organisers.contains(user))
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """A transaction under the challenge's lock. Teams, quotas and boards change only in one."""
+        with transaction.atomic():
+            Challenge.objects.select_for_update(no_key=True).values("pk").get(pk=self.pk)
+            yield
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """The same, for a change that public pages show."""
+        with self.held():
+            yield
+            self.revision = uuid.uuid4()
+            Challenge.objects.filter(pk=self.pk).update(revision=self.revision)
+
+    def log(self, by: User | None, text: str) -> None:
+        self.acts.create(by=by.username if by else "", text=text)
+
+
+class Act(models.Model):
+    """A line of a challenge's audit log."""
+
+    challenge = models.ForeignKey(Challenge, models.CASCADE, related_name="acts")
+    when = models.DateTimeField(auto_now_add=True)
+    #: Empty for the server itself, and for the command line.
+    by = models.CharField(max_length=150, blank=True)
+    text = models.TextField()
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class Screen(models.Model):
+    """A file of real cells. Only a training set, which was written afresh, is ever served."""
+
+    challenge = models.ForeignKey(Challenge, models.CASCADE, related_name="screens")
+    name = models.CharField(max_length=120)
+    key = models.UUIDField(default=uuid.uuid4, unique=True)
+    size = models.BigIntegerField(default=0)
+    checksum = models.CharField(max_length=64)
+    #: A `scoring.holdout.survey.Survey`, once a worker has looked.
+    survey = models.JSONField(null=True)
+    #: Of a training set alone: by context, its targets.
+    trains = models.JSONField(null=True)
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def path(self) -> Path:
+        return Path(settings.DATA_DIR, "screens", str(self.key))
+
+
+class Counting(models.TextChoices):
+    BEST = "best", "Each team's best entry"
+    LATEST = "latest", "Each team's latest scored entry"
+    CHOSEN = "chosen", "The entry that each team chooses, or else its latest"
+
 
 class Phase(models.Model):
     challenge = models.ForeignKey(Challenge, models.CASCADE, related_name="phases")
     name = models.CharField(max_length=80)
-    #: The number of the one ScoringVersion that its board shows.
-    current_number = models.PositiveIntegerField(default=1)
+    slug = models.SlugField(max_length=80)
+    opens = models.DateTimeField(null=True, blank=True)
+    closes = models.DateTimeField(null=True, blank=True)
+    #: How long after the deadline an upload that was begun before it may go on.
+    grace_hours = models.PositiveSmallIntegerField(default=6, validators=_SOME[1:])
+    daily_quota = models.PositiveSmallIntegerField(null=True, blank=True, validators=_SOME)
+    total_quota = models.PositiveSmallIntegerField(null=True, blank=True, validators=_SOME)
+    in_flight = models.PositiveSmallIntegerField(default=10, validators=_SOME)
+    daily_failures = models.PositiveSmallIntegerField(default=50, validators=_SOME)
+    counting = models.CharField(max_length=8, choices=Counting, default=Counting.BEST)
+    #: It may share no target with an earlier phase.
+    is_final = models.BooleanField(default=False)
+    blind = models.BooleanField(default=False)
+    reveal_asked = models.BooleanField(default=False)
+    revealed = models.DateTimeField(null=True)
+    answers_public = models.BooleanField(default=False)
+    #: Whether anyone may see entries' values perturbation by perturbation.
+    details_open = models.BooleanField(default=False)
+
+    #: The one version that its board shows, and the one that is being made ready to replace it.
+    current = models.ForeignKey("ScoringVersion", models.SET_NULL, null=True, related_name="+")
+    pending = models.ForeignKey("ScoringVersion", models.SET_NULL, null=True, related_name="+")
+    publish_when_ready = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["challenge", "slug"], name="phase_slug")]
 
     def __str__(self) -> str:
-        return f"{self.challenge}: {self.name}"
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return f"{self.challenge.get_absolute_url()}?phase={self.slug}"
 
     @classmethod
-    def of(cls, slug: str) -> "Phase":
-        return get_object_or_404(cls.objects.select_related("challenge"), challenge__slug=slug)
+    def usual(cls, challenge: Challenge, name: str, final: bool = False, **more: Any) -> "Phase":
+        """A final is blind, and counts the latest entry, because any live board can be probed."""
+        defaults = {"blind": True, "counting": Counting.LATEST} if final else {}
+        return cls(challenge=challenge, name=name, is_final=final, **defaults | more)
 
-    def current(self) -> "ScoringVersion":
-        return self.versions.get(number=self.current_number)
+    def clean(self) -> None:
+        if self.opens and self.closes and self.closes <= self.opens:
+            raise ValidationError("A phase must close after it opens.")
 
-    def pending(self) -> "ScoringVersion | None":
-        """The version that a rescore is filling, if there is one."""
-        return self.versions.filter(number__gt=self.current_number).order_by("number").last()
+    @property
+    def version(self) -> "ScoringVersion":
+        """Of a phase that is known to be ready."""
+        assert self.current
+        return self.current
 
-    def locked(self) -> "Phase":
-        """This phase afresh, held until the transaction ends. Uploads and rescores take turns."""
-        return Phase.objects.select_for_update().get(pk=self.pk)
+    @property
+    def has_begun(self) -> bool:
+        return bool(self.current_id) and not (self.opens and timezone.now() < self.opens)
+
+    @property
+    def has_closed(self) -> bool:
+        return self.closed_by(timezone.now())
+
+    def closed_by(self, moment: datetime) -> bool:
+        return bool(self.closes and self.closes <= moment)
+
+    @property
+    def takes_entries(self) -> bool:
+        return self.challenge.is_open and self.has_begun and not self.has_closed
+
+    @property
+    def sealed(self) -> bool:
+        """Whether its scores are for organisers alone."""
+        return self.blind and not self.revealed
+
+    def afresh(self) -> "Phase":
+        every = Phase.objects.select_related("challenge", "current", "pending")
+        return every.get(pk=self.pk)
 
 
 class ScoringVersion(models.Model):
-    """Everything that decides a phase's scores. It never changes; a rescore makes the next."""
+    """Everything that decides a phase's scores. Once published it never changes."""
+
+    #: The settings that only name things in the screen.
+    NAMING = ("pert_col", "control", "context_col", "target_gene_map")
 
     phase = models.ForeignKey(Phase, models.CASCADE, related_name="versions")
     number = models.PositiveIntegerField()
@@ -64,16 +209,36 @@ class ScoringVersion(models.Model):
     #: The names of the metrics that make the overall score, and of those that are only shown.
     ranked = models.JSONField()
     shown = models.JSONField()
-    real_sha256 = models.CharField(max_length=64)
-    reference_key = models.CharField(max_length=64)
-    engine_version = models.PositiveIntegerField()
+
+    # What its Reference is built from. The subgroups are a file under the data directory.
+    screen = models.ForeignKey(Screen, models.RESTRICT, related_name="versions")
+    config = models.JSONField()
+    cells = models.PositiveIntegerField(null=True)
+    subgroups = models.CharField(max_length=200, blank=True)
+    engine_version = models.PositiveIntegerField(default=ENGINE_VERSION)
+    #: Empty until that is built.
+    reference_key = models.CharField(max_length=64, blank=True)
+    #: Why nothing can be scored under it, if that is so.
+    objections = models.JSONField(default=list)
+
+    paused = models.BooleanField(default=False)
     created = models.DateTimeField(auto_now_add=True)
+    published = models.DateTimeField(null=True)
 
     class Meta:
+        ordering = ["number"]
         constraints = [models.UniqueConstraint(fields=["phase", "number"], name="version_number")]
 
     def __str__(self) -> str:
-        return f"Scoring version {self.number}"
+        return f"version {self.number}"
+
+    @property
+    def is_usable(self) -> bool:
+        return bool(self.reference_key) and not self.objections
+
+    @property
+    def built_from(self) -> tuple[object, ...]:
+        return self.screen_id, self.config, self.cells, self.subgroups, self.engine_version
 
     @property
     def preset(self) -> Preset:
@@ -108,9 +273,11 @@ class ScoringVersion(models.Model):
     def departures(self) -> dict[str, object]:
         """The settings, beyond the names of things, in which it differs from its preset."""
         usual = EvalConfig.from_preset(self.preset_name).deciding()
-        naming = ("pert_col", "control", "context_col", "target_gene_map")
-        own = self.reference.config.deciding().items()
-        return {path: value for path, value in own if value != usual[path] and path not in naming}
+        return {
+            path: value
+            for path, value in self.config.items()
+            if value != usual[path] and path not in self.NAMING
+        }
 
 
 _reference = lru_cache(maxsize=16)(load_reference)

@@ -34,14 +34,14 @@ def choose(base: Ranking, dialect: str, rank: list[str] | None, show: list[str] 
     return Ranking(base.preset, names, [m.name for m in shown if m.name not in names])
 
 
-def refuse_unsupported(reference: Reference, ranking: Ranking) -> None:
+def unsupported_ranking(reference: Reference, ranking: Ranking) -> list[str]:
     weak = unsupported(reference, _scaled(ranking), ranking.to_replicate)
-    problems = [f"This data cannot support {n}: {why}." for n, why in weak.items()]
-    if problems:
-        way_out = "Use a screen with more cells per perturbation, or with stronger effects"
-        if supported := [name for name in ranking.ranked if name not in weak]:
-            way_out += f"; or rank on the other metrics, by adding: --rank {','.join(supported)}"
-        raise InputError(*problems, way_out)
+    if not weak:
+        return []
+    way_out = "Use a screen with more cells per perturbation, or with stronger effects"
+    if supported := [name for name in ranking.ranked if name not in weak]:
+        way_out += f"; or rank on the other metrics alone, as with --rank {','.join(supported)}"
+    return [*(f"This data cannot support {name}: {why}." for name, why in weak.items()), way_out]
 
 
 def doubts(reference: Reference, ranking: Ranking) -> list[str]:

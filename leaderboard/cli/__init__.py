@@ -5,7 +5,8 @@ import warnings
 
 import typer
 
-from leaderboard.cli import local, organise, services, splits
+from leaderboard.cli import enter, local, organise, services, splits
+from leaderboard.cli.options import Command
 from leaderboard.cli.terminal import print_notes
 from scoring.errors import InputError
 
@@ -15,15 +16,24 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.command()(services.demo)
-app.command()(services.serve)
-app.command()(services.worker)
-for command in (local.run, local.baseline, local.score, local.prep_cache):
-    app.command()(command)
-app.command()(organise.rescore)
-app.add_typer(organise.challenge, name="challenge")
-app.add_typer(splits.split, name="split")
-app.add_typer(organise.user, name="user")
+_PANELS: dict[str, tuple[Command, ...]] = {
+    "Take part": (enter.kit, enter.check, enter.prep, enter.submit),
+    "Score on this machine": (local.run, local.baseline, local.score, local.prep_cache),
+    "Run the site": (
+        services.demo,
+        services.serve,
+        services.worker,
+        services.scheduler,
+        services.health,
+    ),
+    "Organise": (organise.rescore, organise.export),
+}
+for panel, commands in _PANELS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+_GROUPS = {"challenge": organise.challenge, "phase": organise.phase, "user": organise.user}
+for name, group in (_GROUPS | {"split": splits.split}).items():
+    app.add_typer(group, name=name, rich_help_panel="Organise")
 
 
 def main() -> None:

@@ -48,12 +48,35 @@ def worker() -> None:
     with site():
         from django.conf import settings
 
-        from leaderboard.evaluations.worker import work_locally, work_with_celery
+        from leaderboard.evaluations.services import work_locally, work_with_celery
 
     if settings.CELERY_BROKER_URL:
         work_with_celery()
     else:
         work_locally()
+
+
+def scheduler() -> None:
+    """Do the chores: recover lost jobs, expire files, reveal and send mail. Workers do them too."""
+    with site():
+        from leaderboard.evaluations.services import schedule
+    schedule()
+
+
+def health(
+    worker: Annotated[bool, typer.Option("--worker", help="Also ask for a worker here.")] = False,
+) -> None:
+    """Fail unless the database answers. For a container's health check."""
+    with site():
+        from django.db.models.functions import Now
+
+        from leaderboard.evaluations.models import Worker
+        from leaderboard.evaluations.services import SILENT
+
+        here = Worker.objects.filter(name__startswith=f"{socket.gethostname()}:")
+        if worker and not here.filter(seen__gt=Now() - SILENT).exists():
+            raise InputError("No worker on this host has checked in lately.")
+    print("ok")
 
 
 def _reserve(host: str, port: int) -> tuple[socket.socket, str]:

@@ -25,6 +25,7 @@ def site() -> Iterator[None]:
         with (settings.DATA_DIR / "migrate.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)  # the web server and workers may all start at once
             call_command("migrate", verbosity=0, skip_checks=True)
+            call_command("createcachetable", verbosity=0)
         yield
     except OperationalError as error:
         raise InputError(f"The database does not answer: {error}") from error

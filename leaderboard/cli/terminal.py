@@ -1,7 +1,7 @@
 """What commands show: progress, notes and tables."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
@@ -27,6 +27,21 @@ def progress_bar(description: str) -> Iterator[Progress]:
 
 def progress_if_watched(description: str) -> AbstractContextManager[Progress]:
     return progress_bar(description) if sys.stderr.isatty() else nullcontext(SILENT)
+
+
+@contextmanager
+def transfer_bar(size: int) -> Iterator[Callable[[int], None]]:
+    from rich import console, progress
+
+    with progress.Progress(
+        *progress.Progress.get_default_columns(),
+        progress.DownloadColumn(),
+        progress.TransferSpeedColumn(),
+        console=console.Console(stderr=True),
+        disable=not sys.stderr.isatty(),
+    ) as bar:
+        task = bar.add_task("Uploading", total=size)
+        yield lambda sent: bar.update(task, completed=sent)
 
 
 def print_notes(notes: Iterable[str]) -> None:

@@ -2,19 +2,22 @@
 
 import tempfile
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 from typing import cast
 
 from django.conf import settings
+from django.utils import timezone
 
 from leaderboard.accounts.creation import new_password
-from leaderboard.accounts.models import Team, User
-from leaderboard.challenges.creation import create_challenge
+from leaderboard.accounts.models import User
+from leaderboard.challenges.creation import create_phase
 from leaderboard.challenges.models import Challenge, Phase
+from leaderboard.checksum import checksum_of
 from leaderboard.demo.scenes import SCENES, Scene
-from leaderboard.evaluations import child
-from leaderboard.evaluations.worker import Runner, score_next
-from leaderboard.submissions.intake import accept
+from leaderboard.evaluations import tasks
+from leaderboard.evaluations.worker import Runner, work_once
+from leaderboard.submissions.intake import enter
 from leaderboard.submissions.models import Submission
 from scoring import store
 from scoring.config import EvalConfig
@@ -22,6 +25,7 @@ from scoring.errors import InputError
 from scoring.progress import Progress
 
 USERNAME = "demo"
+_VISITOR = "Visitor (simulated)"
 
 
 @dataclass(frozen=True)
@@ -33,18 +37,18 @@ class Demo:
 
 def prepare_demo(progress: Progress) -> Demo:
     """Make whatever part of the demo is not there yet, and give its user a new password."""
-    user = User.objects.filter(username=USERNAME).first()
+    user = User.objects.filter(username__iexact=USERNAME).first()
     taken = Challenge.objects.filter(slug__in=[scene.slug for scene in SCENES], simulated=False)
-    if taken.exists() or (user and not getattr(user.team, "simulated", False)):
+    if taken.exists() or (user and user.roster != _VISITOR):
         raise InputError(
             "A real challenge or user here has one of the demo's names. Set CELLBOARD_DATA to "
             "another folder."
         )
     steps = progress.split([len(scene.entries) for scene in SCENES])
     with tempfile.TemporaryDirectory(dir=settings.FILE_UPLOAD_TEMP_DIR) as scratch:
-        file = Path(scratch, "cells.h5ad")
+        file = Path(scratch, "simulated.h5ad")
         samples = dict(_stage(scene, file, step) for scene, step in zip(SCENES, steps, strict=True))
-    user = user or User(username=USERNAME, team=_team("Visitor"), is_staff=True)
+    user = user or User(username=USERNAME, roster=_VISITOR, is_staff=True)
     password = new_password(user)
     user.save()
     return Demo(password, samples)
@@ -53,14 +57,18 @@ def prepare_demo(progress: Progress) -> Demo:
 def _stage(scene: Scene, file: Path, progress: Progress) -> tuple[str, Path]:
     first, *steps = progress.split([4, *[1] * len(scene.entries)])
     phase = Phase.objects.filter(challenge__slug=scene.slug).first() or _open(scene, file, first)
-    reference = phase.current().reference_folder
+    reference, teams = phase.version.reference_folder, phase.challenge.teams
+    teams.get_or_create(roster=_VISITOR, defaults={"name": _VISITOR, "simulated": True})
     for (name, (model, write)), step in zip(scene.entries.items(), steps, strict=True):
-        team = _team(name)
-        if not phase.submissions.filter(team=team).exists():
+        team = teams.get_or_create(name=f"{name} (simulated)", simulated=True)[0]
+        if not team.has_entered:
             write(file, reference)
-            sha256 = store.sha256_of(file)
-            accept(Submission(phase=phase, team=team, name=model, sha256=sha256), file)
-            score_next(cast(Runner, child.attempt))  # our own files need no isolation
+            entry = Submission(phase=phase, team=team, name=model, checksum=checksum_of(file))
+            entry.size = file.rename(entry.path).stat().st_size
+            # Their dates are simulated too, so that there is progress to look at.
+            entry.created = timezone.now() - timedelta(days=teams.count() * 7 % 11 + teams.count())
+            enter(entry)
+            work_once(cast(Runner, tasks.attempt))  # our own files need no isolation
         step.reached(1)
     sample = Path(settings.DATA_DIR, "samples", scene.slug, "prediction.h5ad")
     if not sample.exists():
@@ -75,12 +83,10 @@ def _open(scene: Scene, file: Path, progress: Progress) -> Phase:
     challenge = Challenge(
         slug=scene.slug,
         title=scene.title,
-        description="The screen and every team's predictions are simulated. The scoring is real.",
+        description="The screen, the teams and their entries are simulated. The scoring is real.",
         simulated=True,
     )
-    config = EvalConfig.from_preset(scene.preset).changed(scene.settings)
-    return create_challenge(challenge, file, scene.preset, config, progress=progress)
-
-
-def _team(name: str) -> Team:
-    return Team.objects.get_or_create(name=f"{name} (simulated)", defaults={"simulated": True})[0]
+    config = EvalConfig.from_preset(scene.preset).changed(scene.settings | {"device": "cpu"})
+    return create_phase(
+        Phase.usual(challenge, "Main"), file, scene.preset, config, progress=progress
+    )

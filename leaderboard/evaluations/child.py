@@ -1,48 +1,44 @@
-"""The process that opens an upload. It scores one job and exits, and never imports Django."""
+"""The process that opens users' files. It exits after a job that did, and imports no Django."""
 
 import json
-import logging
 import os
 import sys
+import tempfile
 import threading
-from collections.abc import Callable
 from multiprocessing.connection import Connection
+from queue import SimpleQueue
 from typing import Any
 
-from scoring.entry import Job, score_entry
-from scoring.errors import InputError
-from scoring.progress import Progress
+from leaderboard.evaluations.tasks import attempt
 from scoring.summarise import warm_up
-
-logger = logging.getLogger(__name__)
-
-
-def attempt(job: Job, report: Callable[[float], None]) -> dict[str, Any]:
-    """The outcome of a job, under one of the keys that `isolation.Outcome` lists."""
-    try:
-        return {"result": score_entry(job, Progress(report))}
-    except InputError as error:
-        return {"refused": error.problems}
-    except Exception:
-        logger.exception("Scoring %s failed", job["upload"])
-        return {"retry": "the scorer met an error"}
 
 
 def main(parent: Connection) -> None:
+    orders: SimpleQueue[bytes] = SimpleQueue()
+    lock = threading.Lock()
+
     def send(message: dict[str, Any]) -> None:
-        parent.send_bytes(json.dumps(message, allow_nan=False).encode())
+        with lock:
+            parent.send_bytes(json.dumps(message, allow_nan=False).encode())
 
-    def exit_with_parent() -> None:
-        parent.poll(None)  # nothing more is sent, so this returns only when the parent has gone
-        os._exit(1)
+    def listen() -> None:
+        try:
+            while True:
+                orders.put(parent.recv_bytes())
+        finally:
+            os._exit(1)  # the parent has gone
 
+    threading.Thread(target=listen, daemon=True).start()
     warm_up()
-    try:
-        job = json.loads(parent.recv_bytes())
-    except EOFError:
-        return
-    threading.Thread(target=exit_with_parent, daemon=True).start()
-    send(attempt(job, lambda fraction: send({"progress": fraction})))
+    while True:
+        order = json.loads(orders.get())
+        tempfile.tempdir = order["scratch"]
+        outcome = attempt(order, lambda fraction: send({"progress": fraction}))
+        unopened = order["task"] == "score" and not outcome.get("result", {}).get("opened", True)
+        fresh = unopened or order["task"] == "device"
+        send(outcome | {"fresh": fresh})
+        if not fresh:
+            return
 
 
 if __name__ == "__main__":

@@ -5,25 +5,23 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from multiprocessing import Pipe
-from typing import TYPE_CHECKING, TypedDict, cast
+from typing import Any, TypedDict, cast
 
 import psutil
 from django.conf import settings
 
-if TYPE_CHECKING:
-    from scoring.entry import Job, Result
-
-_SECRETS = ("DATABASE_URL", "CELERY_BROKER_URL", "CELLBOARD_TOKEN")
+_SECRETS = ("DATABASE_URL", "CELERY_BROKER_URL", "CELLBOARD_TOKEN", "CELLBOARD_EMAIL_URL")
 _WATCH_SECONDS = 0.1
 
 
 class Outcome(TypedDict, total=False):
     """Exactly one key is set."""
 
-    result: "Result"
+    result: Any
     refused: list[str]
     #: A limit was passed, as it would be again.
     failed: str
@@ -34,32 +32,34 @@ class Outcome(TypedDict, total=False):
 class _Child:
     def __init__(self) -> None:
         self._pipe, theirs = Pipe()
-        environment = {name: value for name, value in os.environ.items() if name not in _SECRETS}
+        #: Whether it has opened no user's file, and so can take another job.
+        self.fresh = True
         with theirs:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "leaderboard.evaluations.child", str(theirs.fileno())],
-                env=environment | {"TMPDIR": str(settings.FILE_UPLOAD_TEMP_DIR)},
+                env={name: value for name, value in os.environ.items() if name not in _SECRETS},
                 stdin=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,  # Ctrl-C is for the worker, which then ends its child
             )
 
-    def run(self, job: "Job", report: Callable[[float], None]) -> Outcome:
-        deadline, progress = time.monotonic() + settings.JOB_SECONDS, 0.0
+    def run(self, order: dict[str, Any], report: Callable[[float], None]) -> Outcome:
+        deadline, progress, self.fresh = time.monotonic() + settings.JOB_SECONDS, 0.0, False
         try:
-            self._pipe.send_bytes(json.dumps(job).encode())
-            while not (limit := self._limit_passed(deadline)):
+            self._pipe.send_bytes(json.dumps(order).encode())
+            while order["task"] == "device" or not (limit := self._limit_passed(deadline)):
                 if self._pipe.poll(_WATCH_SECONDS):
                     message = json.loads(self._pipe.recv_bytes())
                     if "progress" not in message:
+                        self.fresh = message.pop("fresh")
                         return cast(Outcome, message)
                     progress = message["progress"]
                 report(progress)
         except (EOFError, OSError):
             return Outcome(retry=f"the scoring process ended with code {self.process.wait()}")
         return Outcome(
-            failed=f"Scoring this file passed the server's limit of {limit}. Write X as a CSR "
-            "matrix with each perturbation's cells together, or ask the organisers to raise it."
+            failed=f"Working on this file passed the server's limit of {limit}. Write X as a CSR "
+            "matrix with each perturbation's cells together, or ask for the limit to be raised."
         )
 
     def _limit_passed(self, deadline: float) -> str | None:
@@ -82,12 +82,23 @@ class Isolated:
     def __init__(self) -> None:
         self._next = _Child()
 
-    def __call__(self, job: "Job", report: Callable[[float], None]) -> Outcome:
+    def __call__(self, order: dict[str, Any], report: Callable[[float], None]) -> Outcome:
+        if self._next.process.poll() is not None:  # it died idle, which is no fault of this job
+            self._replace()
         try:
-            return self._next.run(job, report)
-        finally:
-            self._next.close()
-            self._next = _Child()
+            scratch = tempfile.TemporaryDirectory(dir=settings.FILE_UPLOAD_TEMP_DIR)
+        except OSError as error:
+            return Outcome(retry=f"the server's system reported '{error.strerror}'")
+        with scratch as folder:
+            try:
+                return self._next.run(order | {"scratch": folder}, report)
+            finally:
+                if not self._next.fresh:
+                    self._replace()
+
+    def _replace(self) -> None:
+        self._next.close()
+        self._next = _Child()
 
     def close(self) -> None:
         self._next.close()

@@ -1,8 +1,7 @@
-from typing import Self
-
 from django.db import models
+from django.utils import timezone
 
-from leaderboard.challenges.models import ScoringVersion
+from leaderboard.challenges.models import Challenge, ScoringVersion, Screen
 from leaderboard.submissions.models import Submission
 
 
@@ -12,65 +11,126 @@ class State(models.TextChoices):
     SCORED = "scored"
     #: The file is at fault.
     REFUSED = "refused"
-    #: Scoring it did not finish.
+    #: The work did not finish.
     FAILED = "failed"
+    CANCELLED = "cancelled"
 
 
 UNFINISHED = (State.QUEUED, State.SCORING)
 
 
-class EvaluationQuerySet(models.QuerySet["Evaluation"]):
-    def light(self) -> Self:
-        return self.defer("overall", "parts", "draws", "per_perturbation")
-
-
-class Evaluation(models.Model):
-    """One scoring of one Submission under one ScoringVersion."""
-
-    submission = models.ForeignKey(Submission, models.CASCADE, related_name="evaluations")
-    version = models.ForeignKey(ScoringVersion, models.CASCADE, related_name="evaluations")
+class Job(models.Model):
+    """Work for a worker. `queue` says how it is claimed."""
 
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
     priority = models.SmallIntegerField(default=0)
     attempts = models.PositiveSmallIntegerField(default=0)
+    #: Drawn afresh for each attempt. Only its holder may write.
+    claim = models.UUIDField(null=True)
     lease_until = models.DateTimeField(null=True)
+    worker = models.CharField(max_length=200, blank=True)
     progress = models.FloatField(default=0)
-    created = models.DateTimeField(auto_now_add=True)
+    queued = models.DateTimeField(default=timezone.now)
     started = models.DateTimeField(null=True)
     finished = models.DateTimeField(null=True)
-
-    #: Why it was refused or failed.
+    #: Why it was refused or failed, and what was put right or passed over.
     problems = models.JSONField(default=list)
     notes = models.JSONField(default=list)
-    score = models.FloatField(null=True)
-    # These hold the parts of a `scoring.entry.Result`.
-    overall = models.JSONField(default=dict)
-    parts = models.JSONField(default=list)
-    draws = models.JSONField(default=list)
-    per_perturbation = models.JSONField(default=dict)
-
-    objects = EvaluationQuerySet.as_manager()
 
     class Meta:
-        constraints = [
-            models.UniqueConstraint(fields=["submission", "version"], name="scored_once"),
-            models.CheckConstraint(
-                name="only_scored_has_score",
-                condition=models.Q(state=State.SCORED, score__isnull=False)
-                | (~models.Q(state=State.SCORED) & models.Q(score__isnull=True)),
-            ),
-        ]
-        indexes = [models.Index(fields=["state", "-priority", "id"], name="queue_order")]
-
-    def __str__(self) -> str:
-        return f"{self.submission}: {self.state}"
+        abstract = True
 
     @property
     def unfinished(self) -> bool:
         return self.state in UNFINISHED
 
     @property
-    def waiting_ahead(self) -> int:
-        sooner = models.Q(priority__gt=self.priority)
-        sooner |= models.Q(priority=self.priority, pk__lt=self.pk)
-        return Evaluation.objects.filter(sooner, state=State.QUEUED).count()
+    def kind_of_job(self) -> str:
+        return type(self).__name__.lower()
+
+
+class Evaluation(Job):
+    """The scoring of one Submission under one ScoringVersion."""
+
+    submission = models.ForeignKey(Submission, models.CASCADE, related_name="evaluations")
+    version = models.ForeignKey(ScoringVersion, models.CASCADE, related_name="evaluations")
+    #: These stay while it is scored again, until a new result or a refusal replaces them.
+    result = models.OneToOneField("Result", models.DO_NOTHING, null=True, related_name="+")
+    score = models.FloatField(null=True)
+    #: Whether to start from the upload, whatever is known of it.
+    from_file = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["submission", "version"], name="scored_once"),
+            models.CheckConstraint(
+                name="only_a_result_has_a_score",
+                condition=models.Q(result__isnull=False, score__isnull=False)
+                | (models.Q(result=None, score=None) & ~models.Q(state=State.SCORED)),
+            ),
+        ]
+        indexes = [models.Index(fields=["state", "-priority", "id"], name="queue_order")]
+
+    def __str__(self) -> str:
+        return f"{self.submission} of {self.submission.team}, {self.version}"
+
+    @property
+    def challenge(self) -> Challenge:
+        return self.version.phase.challenge
+
+
+class Result(models.Model):
+    """It never changes, so a frozen board can point to it."""
+
+    evaluation = models.ForeignKey(Evaluation, models.CASCADE, related_name="results")
+    created = models.DateTimeField(auto_now_add=True)
+    device = models.CharField(max_length=120)
+    findings = models.JSONField()
+    #: A `scoring.measured.Measured`.
+    measured = models.JSONField()
+
+    def __str__(self) -> str:
+        return f"Result {self.pk}"
+
+
+class Part(models.Model):
+    """A Result over one scope. They are numbered as `scoring.scopes.scope_names` lists them."""
+
+    result = models.ForeignKey(Result, models.CASCADE, related_name="parts")
+    scope = models.PositiveIntegerField()
+    #: A `scoring.report.View`, and its score in each resample as little-endian float64.
+    view = models.JSONField()
+    draws = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["result", "scope"], name="part_of_result")]
+
+    def __str__(self) -> str:
+        return f"{self.result}, scope {self.scope}"
+
+
+class Preparation(Job):
+    """An organiser's job. It ends as `scored` when it is done."""
+
+    class Kind(models.TextChoices):
+        SURVEY = "survey", "Reading"
+        DIVIDE = "divide", "Dividing"
+        BUILD = "build", "Building the reference from"
+
+    kind = models.CharField(max_length=6, choices=Kind)
+    challenge = models.ForeignKey(Challenge, models.CASCADE, related_name="preparations")
+    screen = models.ForeignKey(Screen, models.CASCADE, related_name="preparations")
+    version = models.ForeignKey(ScoringVersion, models.CASCADE, null=True, related_name="builds")
+    order = models.JSONField(default=dict)
+
+    def __str__(self) -> str:
+        return f"{self.get_kind_display()} {self.screen}"
+
+
+class Worker(models.Model):
+    name = models.CharField(max_length=200, unique=True)
+    device = models.CharField(max_length=120)
+    seen = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.name

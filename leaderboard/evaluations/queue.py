@@ -1,90 +1,129 @@
 """The queue lives in the database. Messages only wake workers: a lost or doubled one is harmless.
 
 A worker claims a row with a conditional UPDATE and holds it on a lease that it keeps renewing.
-Every later write names the attempt, so a worker that lost its lease can change nothing. Times
+Every later write names the claim, so a worker that lost its lease can change nothing. Times
 come from the database, so workers' clocks need not agree.
 """
 
+import uuid
 from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
 
+from django.conf import settings
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Now
 
 from leaderboard.challenges.models import ScoringVersion
 from leaderboard.evaluations import broker
-from leaderboard.evaluations.models import Evaluation, State
-from leaderboard.submissions.models import Submission
+from leaderboard.evaluations.models import Evaluation, Preparation, State
+from leaderboard.submissions.models import Charge, Submission
 
-LIVE, BULK = 10, 0
+AnyJob = Evaluation | Preparation
+
+URGENT, LIVE, CATCHING_UP, PREPARING, BULK, LAST = 20, 10, 8, 5, 0, -10
 LEASE = timedelta(seconds=20)
 MAX_ATTEMPTS = 3
 
 _GAVE_UP = (
-    "Scoring was tried {attempts} times and did not finish: {reason}. This may be a fault of the "
-    "server and not of your file. Tell the organisers, who can score it again."
+    "It was tried {attempts} times and did not finish: {reason}. This may be a fault of the "
+    "server and not of your file. The organisers can try it again."
 )
 
 
 def enqueue(submissions: Iterable[Submission], version: ScoringVersion, priority: int) -> None:
-    Evaluation.objects.bulk_create(
-        Evaluation(submission=submission, version=version, priority=priority)
-        for submission in submissions
-    )
+    jobs = (Evaluation(submission=own, version=version, priority=priority) for own in submissions)
+    Evaluation.objects.bulk_create(jobs, batch_size=500)
+    wake()
+
+
+def wake() -> None:
     transaction.on_commit(broker.wake_a_worker)
 
 
-def waiting() -> QuerySet[Evaluation]:
-    return Evaluation.objects.filter(state=State.QUEUED)
+def waiting() -> list[QuerySet[Any]]:
+    """The jobs of each kind that a worker may take, the most urgent first."""
+    evaluations = Evaluation.objects.filter(version__paused=False).select_related(
+        "submission", "version__phase__challenge"
+    )
+    preparations = Preparation.objects.select_related("challenge", "screen", "version")
+    return [
+        own.filter(state=State.QUEUED).order_by("-priority", "pk")
+        for own in (evaluations, preparations)
+    ]
 
 
-def claim() -> Evaluation | None:
-    """The most urgent queued Evaluation, now this worker's."""
-    while candidate := waiting().order_by("-priority", "pk").first():
+def ahead_of(job: AnyJob) -> int:
+    sooner = Q(priority__gt=job.priority) | Q(priority=job.priority, pk__lt=job.pk)
+    return sum(own.filter(sooner).count() for own in waiting())
+
+
+def claim(worker: str = "") -> AnyJob | None:
+    """The most urgent waiting job, now this worker's."""
+    while firsts := [first for own in waiting() if (first := own.first())]:
+        job: AnyJob = max(firsts, key=lambda own: own.priority)
+        job.claim, job.attempts = uuid.uuid4(), job.attempts + 1
         if (
-            waiting()
-            .filter(pk=candidate.pk, attempts=candidate.attempts)
+            _row(job)
+            .filter(state=State.QUEUED, attempts=job.attempts - 1)
             .update(
                 state=State.SCORING,
+                claim=job.claim,
+                worker=worker,
                 attempts=F("attempts") + 1,
                 lease_until=Now() + LEASE,
                 started=Now(),
             )
         ):
-            candidate.state, candidate.attempts = State.SCORING, candidate.attempts + 1
-            return candidate
+            return job
     return None
 
 
-def renew(claimed: Evaluation, progress: float) -> bool:
-    """False if the claim has passed to another attempt."""
-    return bool(_held(claimed).update(lease_until=Now() + LEASE, progress=progress))
+def held(job: AnyJob) -> QuerySet[Any]:
+    """Its row, unless the claim has passed to another attempt."""
+    return _row(job).filter(state=State.SCORING, claim=job.claim)
 
 
-def finish(claimed: Evaluation, state: State, **result: Any) -> None:
-    _finish(_held(claimed), state, **result)
+def renew(job: AnyJob, progress: float) -> bool:
+    return bool(held(job).update(lease_until=Now() + LEASE, progress=progress))
 
 
-def retry(claimed: Evaluation, reason: str) -> None:
-    _release(_held(claimed), reason)
+def end(job: AnyJob, rows: QuerySet[Any], state: State, **result: Any) -> bool:
+    """Finish it, if it is among `rows`, and settle what its entry costs."""
+    with job.challenge.changing():
+        done = {"state": state, "claim": None, "lease_until": None, "finished": Now()}
+        if not rows.filter(pk=job.pk).update(progress=1, **done, **result):
+            return False
+        if isinstance(job, Evaluation):
+            settle(Submission.objects.filter(pk=job.submission_id))
+    return True
+
+
+def settle(submissions: QuerySet[Submission]) -> None:
+    """An entry in flight spends quota if the board's version has scored it, and else none."""
+    ended = Evaluation.objects.filter(version__phase__current=F("version"))
+    ended = ended.exclude(state__in=(State.QUEUED, State.SCORING))
+    for charge, own in ((Charge.SPENT, ended.exclude(score=None)), (Charge.FREE, ended)):
+        open_ones = submissions.filter(charge=Charge.HELD)
+        found = own.filter(submission__in=open_ones).values("submission")
+        open_ones.filter(pk__in=found).update(charge=charge, to_tell=settings.MAIL)
+
+
+def release(job: AnyJob, rows: QuerySet[Any], reason: str) -> None:
+    """Queue it for another attempt, or give up."""
+    if job.attempts >= MAX_ATTEMPTS:
+        problem = _GAVE_UP.format(attempts=MAX_ATTEMPTS, reason=reason)
+        end(job, rows, State.FAILED, problems=[problem])
+    else:
+        rows.update(state=State.QUEUED, claim=None, lease_until=None, progress=0)
 
 
 def recover_expired() -> None:
-    expired = Evaluation.objects.filter(state=State.SCORING, lease_until__lt=Now())
-    _release(expired, "its worker stopped answering")
+    for kind in (Evaluation, Preparation):
+        for job in kind.objects.filter(state=State.SCORING, lease_until__lt=Now()):
+            release(job, held(job).filter(lease_until__lt=Now()), "its worker stopped answering")
 
 
-def _held(claimed: Evaluation) -> QuerySet[Evaluation]:
-    return Evaluation.objects.filter(pk=claimed.pk, state=State.SCORING, attempts=claimed.attempts)
-
-
-def _release(rows: QuerySet[Evaluation], reason: str) -> None:
-    problem = _GAVE_UP.format(attempts=MAX_ATTEMPTS, reason=reason)
-    _finish(rows.filter(attempts__gte=MAX_ATTEMPTS), State.FAILED, problems=[problem])
-    rows.filter(attempts__lt=MAX_ATTEMPTS).update(state=State.QUEUED, lease_until=None, progress=0)
-
-
-def _finish(rows: QuerySet[Evaluation], state: State, **result: Any) -> None:
-    rows.update(state=state, lease_until=None, finished=Now(), progress=1, **result)
+def _row(job: AnyJob) -> QuerySet[Any]:
+    return type(job).objects.filter(pk=job.pk)

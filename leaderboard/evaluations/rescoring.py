@@ -1,15 +1,20 @@
-"""Score every entry again under a new ScoringVersion, and switch the board to it in one step."""
+"""Score every entry under another ScoringVersion, and switch the board to it in one step."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from django.db import transaction
-from django.db.models import F
+from django.db.models import Max, QuerySet
+from django.utils import timezone
 
+from leaderboard.accounts.models import User
+from leaderboard.challenges.fitness import objections
 from leaderboard.challenges.models import Phase, ScoringVersion
-from leaderboard.challenges.ranking import choose, refuse_unsupported
 from leaderboard.evaluations import queue
-from leaderboard.evaluations.models import UNFINISHED, Evaluation, State
-from scoring.config import ENGINE_VERSION
+from leaderboard.evaluations.models import UNFINISHED, Evaluation, Preparation, State
+from leaderboard.submissions.models import Submission
+from scoring.errors import InputError
+
+_INHERITED = ("preset_name", "ranked", "shown", "screen", "config", "cells", "subgroups")
 
 
 @dataclass(frozen=True)
@@ -17,65 +22,170 @@ class Rescore:
     version: ScoringVersion
     total: int
     done: int
-    #: Entries that the board scores now, but that the new version could not.
+    #: Whether every entry on the board has been through it. Newer ones may still be on their way.
+    ready: bool
+    #: Entries that the board scores now, but that this version could not.
     losses: list[Evaluation]
 
-    @property
-    def finished(self) -> bool:
-        return self.done == self.total
 
-
-@transaction.atomic
-def start(
-    phase: Phase, rank: list[str] | None = None, show: list[str] | None = None
-) -> ScoringVersion:
-    """Queue every entry behind live uploads. A rescore still under way gives way to this one."""
-    phase = phase.locked()
-    current, previous = phase.current(), phase.pending()
-    ranking = choose(current.ranking, current.reference.config.dialect, rank, show)
-    refuse_unsupported(current.reference, ranking)
-    version = ScoringVersion.objects.create(
-        phase=phase,
-        number=(previous or current).number + 1,
-        preset_name=current.preset_name,
-        ranked=ranking.ranked,
-        shown=ranking.shown,
-        real_sha256=current.real_sha256,
-        reference_key=current.reference_key,
-        engine_version=ENGINE_VERSION,
-    )
-    if previous:
-        previous.delete()
-    queue.enqueue(phase.submissions.order_by("pk"), version, queue.BULK)
-    publish(phase)
+def draft(phase: Phase, **changes: Any) -> ScoringVersion:
+    """The next version, unsaved. It keeps the Reference if nothing that shapes that has changed."""
+    latest = phase.pending or phase.version
+    version = ScoringVersion(phase=phase, **{n: getattr(latest, n) for n in _INHERITED} | changes)
+    twins = (own for own in phase.versions.all() if own.built_from == version.built_from)
+    version.reference_key = max((own.reference_key for own in twins), default="")
     return version
 
 
+def cannot_redo(phase: Phase, version: ScoringVersion) -> list[Submission]:
+    """The scored entries whose files have expired, unless the values it needs were kept."""
+    needed = {name for metric in version.metrics for name in metric.inputs}
+    lost = []
+    for evaluation in _scored(phase).filter(submission__purged=True).select_related("submission"):
+        same = Evaluation.objects.filter(
+            submission=evaluation.submission, version__reference_key=version.reference_key
+        )
+        latest = same.exclude(result=None).select_related("version").order_by("result").last()
+        kept = latest.version.metrics if latest else []
+        if not needed <= {name for metric in kept for name in metric.inputs}:
+            lost.append(evaluation.submission)
+    return lost
+
+
+def start(version: ScoringVersion, by: User | None, publish: bool = False) -> None:
+    """Make it the phase's pending version, in place of any other."""
+    if version.reference_key and version.pk is None:
+        version.objections = objections(version.phase, version.reference, version.ranking)
+    with version.phase.challenge.changing():
+        phase = version.phase.afresh()
+        if version.pk is None:
+            version.number = phase.versions.aggregate(last=Max("number", default=0))["last"] + 1
+            version.save()
+        _drop_pending(phase)
+        phase.pending = version
+        phase.publish_when_ready = publish or not phase.submissions.exists()
+        phase.save()
+        act = "a rollback to" if version.published else "to prepare"
+        phase.challenge.log(by, f"Began {act} {version} of {phase}.")
+        if version.reference_key:
+            fill(phase)
+        else:
+            Preparation.objects.create(
+                kind=Preparation.Kind.BUILD,
+                challenge=phase.challenge,
+                screen=version.screen,
+                version=version,
+                priority=queue.PREPARING,
+            )
+            queue.wake()
+    publish_due()
+
+
+def roll_back(phase: Phase, number: int, by: User | None) -> None:
+    """The board switches once the entries that arrived since have been scored under it too."""
+    earlier = phase.versions.exclude(published=None).filter(number=number).first()
+    if earlier is None or earlier.pk in (phase.current_id, phase.pending_id):
+        raise InputError("A board can go back only to another version that it has shown.")
+    start(earlier, by, publish=True)
+
+
+def fill(phase: Phase) -> None:
+    """Queue, behind live uploads, each entry that the pending version lacks."""
+    version = phase.pending
+    if version is None or not version.is_usable or phase.current is None:
+        return
+    lacking = phase.version.evaluations.exclude(submission__evaluations__version=version)
+    same = version.reference_key == phase.version.reference_key
+    fresh, carried = [], []
+    for own in lacking.select_related("submission").order_by("submission"):
+        # Against the same Reference, a file that could not be read still cannot.
+        unread = same and not any(own.submission.summaries_folder.glob("[!.]*"))
+        over = own.submission.purged or own.state == State.CANCELLED or unread
+        if own.score is None and not own.unfinished and over:
+            ended = {"state": own.state, "problems": own.problems, "finished": own.finished}
+            carried.append(Evaluation(submission=own.submission, version=version, **ended))
+        else:
+            fresh.append(own.submission)
+    Evaluation.objects.bulk_create(carried, batch_size=500)
+    queue.enqueue(fresh, version, queue.BULK)
+
+
 def under_way(phase: Phase) -> Rescore | None:
-    version = phase.pending()
-    if version is None:
+    if (version := phase.pending) is None:
         return None
-    evaluations = version.evaluations.light()
-    scored_now = phase.current().evaluations.filter(state=State.SCORED).values("submission")
-    finished = evaluations.exclude(state__in=UNFINISHED)
-    # Counted before the losses are listed: an entry that fails in between is then not missed.
-    total, done = evaluations.count(), finished.count()
-    losses = finished.exclude(state=State.SCORED).filter(submission__in=scored_now)
-    return Rescore(version, total, done, list(losses.select_related("submission__team")))
+    every, on_board = version.evaluations.all(), _scored(phase).values("submission")
+    # Found before the losses are listed: an entry that fails in between is then not missed.
+    behind = every.filter(state__in=UNFINISHED)
+    ready = version.is_usable and not behind.filter(submission__in=on_board).exists()
+    losses = every.exclude(state__in=UNFINISHED).filter(score=None, submission__in=on_board)
+    total = every.count()
+    return Rescore(
+        version,
+        total,
+        total - behind.count(),
+        ready,
+        list(losses.select_related("submission__team")),
+    )
 
 
-@transaction.atomic
-def publish(phase: Phase, accept_losses: bool = False) -> bool:
-    """Show a finished rescore on the board. By default, not if it would cost an entry its score."""
-    phase = phase.locked()
-    rescore = under_way(phase)
-    if rescore is None or not rescore.finished or (rescore.losses and not accept_losses):
-        return False
-    phase.current_number = rescore.version.number
-    phase.save(update_fields=["current_number"])
+def publish(phase: Phase, by: User | None, accept_losses: bool = False) -> bool:
+    """By default, not if that would cost an entry its score."""
+    with phase.challenge.held():
+        phase = phase.afresh()
+        rescore = under_way(phase)
+        if rescore is None or not rescore.ready or (rescore.losses and not accept_losses):
+            return False
+        with phase.challenge.changing():
+            version, old = rescore.version, phase.current
+            phase.current, phase.pending, phase.publish_when_ready = version, None, False
+            phase.save()
+            version.published = version.published or timezone.now()
+            version.save()
+            if old:
+                _stop(old)
+            version.evaluations.filter(state__in=UNFINISHED).update(priority=queue.LIVE)
+            queue.settle(phase.submissions.all())
+            lost = f", without {len(rescore.losses)} of its entries" if rescore.losses else ""
+            phase.challenge.log(by, f"Published {version} of {phase}{lost}.")
     return True
 
 
-def publish_finished() -> None:
-    for phase in Phase.objects.filter(versions__number__gt=F("current_number")):
-        publish(phase)
+def publish_due() -> None:
+    due = Phase.objects.filter(publish_when_ready=True).select_related("challenge", "pending")
+    for phase in due:
+        # Only a first look, so that each job of a large rescore does not take the lock.
+        if (
+            phase.pending
+            and not phase.pending.evaluations.filter(
+                state=State.QUEUED, priority__lte=queue.BULK
+            ).exists()
+        ):
+            publish(phase, None)
+
+
+def discard(phase: Phase, by: User | None) -> None:
+    with phase.challenge.changing():
+        phase = phase.afresh()
+        if phase.pending is None or phase.current is None:
+            raise InputError("There is no rescore to discard.")
+        phase.challenge.log(by, f"Discarded {phase.pending} of {phase}.")
+        _drop_pending(phase)
+        phase.save()
+
+
+def _drop_pending(phase: Phase) -> None:
+    version, phase.pending, phase.publish_when_ready = phase.pending, None, False
+    if version and version.published:
+        _stop(version)
+    elif version:
+        version.delete()
+
+
+def _stop(version: ScoringVersion) -> None:
+    unfinished = version.evaluations.filter(state__in=UNFINISHED)
+    unfinished.exclude(result=None).update(state=State.SCORED, claim=None, lease_until=None)
+    unfinished.delete()
+
+
+def _scored(phase: Phase) -> QuerySet[Evaluation]:
+    return Evaluation.objects.filter(version=phase.current).exclude(score=None)

@@ -6,16 +6,16 @@ import numpy as np
 
 from scoring.arrays import Ints
 from scoring.datasets.dataset import Dataset
-from scoring.errors import InputError, counted, examples
+from scoring.errors import InputError, Mendable, counted, examples, flag
 from scoring.genes import Genes
 
-_MOST_GENES = 10_000_000
+_MOST_GENES = 1_000_000
 _MOST_COLUMNS_SEARCHED = 20
 
 
 def gene_columns(file: Dataset, genes: Genes) -> Ints:
     """For each of the screen's genes, the column of the file that holds it."""
-    if file.n_genes > _MOST_GENES:
+    if file.n_genes > max(_MOST_GENES, len(genes.names)):
         raise InputError(f"X has {file.n_genes:,} genes, where {len(genes.names):,} are expected.")
     found = file.gene_names()
     if found in (genes.names, genes.symbols):
@@ -42,27 +42,34 @@ def _problems(file: Dataset, found: list[str], wanted: list[str]) -> list[str]:
     if not have & want:
         numbered = all(name.isdigit() for name in found)
         seen = "are numbered, not named" if numbered else "are not the expected ones"
-        return [
+        column = _column_of_names(file, want)
+        advice = "Set `adata.var_names` to the expected gene names."
+        if column:
+            advice = f"The names are in var[{column!r}]: set `adata.var_names` to that column."
+        problem = (
             f"The genes {seen}: var_names holds {examples(found, 3)}, where {examples(wanted, 3)} "
-            f"are expected. {_where_names_are(file, want)}"
-        ]
+            f"are expected. {advice}"
+        )
+        return [Mendable(problem, flag("--gene-col", column) if column else "")]
     problems = repeated_genes(found)
     if missing := [name for name in wanted if name not in have]:
-        problems.append(
+        problem = (
             f"The gene list is missing {len(missing):,} of the {len(wanted):,} expected genes: "
             f"{examples(missing)}. Predict every gene; for those your model leaves out, use "
             "values from control cells."
         )
+        problems.append(Mendable(problem, "--fill-genes"))
     if extra := [name for name in found if name not in want]:
-        problems.append(
+        problem = (
             f"The gene list has {counted(len(extra), 'unexpected gene')}: {examples(extra)}. "
             "Keep only the genes of the expected list, spelt as they are there."
         )
+        problems.append(Mendable(problem, "--trim"))
     return problems
 
 
-def _where_names_are(file: Dataset, wanted: set[str]) -> str:
+def _column_of_names(file: Dataset, wanted: set[str]) -> str | None:
     for column in file.var.columns[:_MOST_COLUMNS_SEARCHED]:
         if len(wanted.intersection(file.gene_names(column))) > len(wanted) / 2:
-            return f"The names are in var[{column!r}]: set `adata.var_names` to that column."
-    return "Set `adata.var_names` to the expected gene names."
+            return column
+    return None

@@ -8,7 +8,7 @@ import numpy as np
 
 from scoring.arrays import Array, Ints, Mask
 from scoring.datasets.dataset import Dataset
-from scoring.errors import InputError, counted, examples
+from scoring.errors import InputError, Mendable, counted, examples
 from scoring.kernels.rows import LOG_LIMIT, POSITIVE, SMALL, WHOLE
 from scoring.rows import Block, Rows, blocks
 from scoring.rules import ValueRules
@@ -82,7 +82,11 @@ def _is_logged(source: Rows, scored: Ints, rules: ValueRules) -> bool:
 def refuse_empty(summary: Summary) -> None:
     if not summary.control.totals[0]:
         raise InputError("Every value is zero in the control cells.")
-    if empty := [summary.perturbations[i] for i in np.flatnonzero(summary.bulks.totals == 0)]:
+    refuse_zeros([summary.perturbations[i] for i in np.flatnonzero(summary.bulks.totals == 0)])
+
+
+def refuse_zeros(empty: list[str]) -> None:
+    if empty:
         raise InputError(
             f"Every value is zero for {counted(len(empty), 'perturbation')}: {examples(empty)}. "
             "Each needs cells with counts."
@@ -132,7 +136,8 @@ def _audit(file: Dataset, checked: Checked) -> Iterator[str]:
         )
     if negative.n and checked.required & POSITIVE:
         what = "The log1p of counts" if checked.logged else "Counts"
-        yield f"{negative.describe(file, 'negative value')} {what} cannot be below zero."
+        problem = f"{negative.describe(file, 'negative value')} {what} cannot be below zero."
+        yield Mendable(problem, "--zero-negative")
     if large.n and checked.required & SMALL:
         yield (
             f"{large.describe(file, 'value', f' of {LOG_LIMIT} or more')} The file looks like "
@@ -144,9 +149,10 @@ def _audit(file: Dataset, checked: Checked) -> Iterator[str]:
             if large.n
             else "log-normalised: undo log1p, scale each cell back to a realistic total and round"
         )
-        yield (
+        yield Mendable(
             f"{fractional.describe(file, 'fractional value')} Raw counts are expected, which are "
-            f"whole numbers. The file looks {looks}."
+            f"whole numbers. The file looks {looks}.",
+            "--round" if large.n else "--from-log1p",
         )
     if too_deep:
         row, total = too_deep[0]

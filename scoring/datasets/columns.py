@@ -47,6 +47,9 @@ class Column:
 class Columns(Protocol):
     columns: list[str]
 
+    @property
+    def length(self) -> int: ...
+
     def index(self) -> Column: ...
 
     def column(self, name: str) -> Column: ...
@@ -56,6 +59,7 @@ class FrameColumns:
     def __init__(self, frame: pd.DataFrame) -> None:
         self._frame = frame.rename(columns=str)
         self.columns = list(self._frame.columns)
+        self.length = len(frame)
 
     def index(self) -> Column:
         return Column.of(self._frame.index)

@@ -22,25 +22,27 @@ class Dataset:
     rows: Callable[[int], Rows]
     #: Finds the lists of genes under `uns[GEARS_LISTS]`. Each is read only when it is called.
     gene_lists: Callable[[], Mapping[str, Callable[[], list[str]]]] = dict
+    layers: Callable[[], list[str]] = list
 
     def __post_init__(self) -> None:
         if not self.n_cells or not self.n_genes:
             raise InputError(f"X is empty: it has {self.n_cells} cells and {self.n_genes} genes.")
 
     def labels(self, column: str) -> Column:
-        return _of_length(self.obs.column(column), self.n_cells, "rows", "obs")
+        return _read(self.obs, column, self.n_cells, "rows but obs")
 
     def gene_names(self, column: str | None = None) -> list[str]:
-        names = self.var.column(column) if column else self.var.index()
-        return _of_length(names, self.n_genes, "columns", "var").values()
+        return _read(self.var, column, self.n_genes, "columns but var").values()
 
     def cell_name(self, row: int) -> str:
-        return _of_length(self.obs.index(), self.n_cells, "rows", "obs").values()[row]
+        return _read(self.obs, None, self.n_cells, "rows but obs").values()[row]
 
 
-def _of_length(column: Column, length: int, axis: str, table: str) -> Column:
-    if column.codes.shape != (length,):
-        raise InputError(
-            f"The file is corrupt: X has {length:,} {axis} but {table} has {len(column.codes):,}."
-        )
-    return column
+def _read(table: Columns, name: str | None, length: int, wording: str) -> Column:
+    """A table that declares another length is not read at all."""
+    if (found := table.length) == length:
+        column = table.column(name) if name else table.index()
+        if column.codes.shape == (length,):
+            return column
+        found = len(column.codes)
+    raise InputError(f"The file is corrupt: X has {length:,} {wording} has {found:,}.")

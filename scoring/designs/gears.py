@@ -56,7 +56,10 @@ def read_labels(path: Path) -> list[str]:
     sheet = read_sheet(path, lambda cell: bool(_LABEL.fullmatch(cell)))
     if sheet is None:
         raise InputError(f"{path.name} has no labels. {_SPELLING}")
-    for line, label in enumerate(sheet.labels[sheet.start :], sheet.start + 1):
+    # Above the first label, a row with a number in it is data, and no header.
+    counts = (row for own in sheet.others for row in range(sheet.start) if own[row].isdigit())
+    first = min(counts, default=sheet.start)
+    for line, label in enumerate(sheet.labels[first:], first + 1):
         if label and not _LABEL.fullmatch(label):
             raise InputError(f"{path.name}, line {line}: {label[:60]!r} is no label. {_SPELLING}")
     return [label for label in sheet.labels[sheet.start :] if label]

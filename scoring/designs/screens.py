@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import IO
 
-import h5py
 import numpy as np
 from scipy import sparse
 
@@ -64,7 +64,7 @@ def spectra_of(screen: Screen) -> tuple[dict[str, Split], dict[str, int], Mask]:
     return spectra_splits(list(targets), similarity, design.levels, design.seeds), targets, counted
 
 
-def _in_scoring_space(screen: Screen, scratch: h5py.File) -> Screen:
+def _in_scoring_space(screen: Screen, scratch: IO[bytes]) -> Screen:
     """The controls and single-gene perturbations, as log1p values of the genes that are scored."""
     splits, targets, counted = spectra_of(screen)
     refuse_missing_levels(splits, screen.config.design.levels)
@@ -104,7 +104,7 @@ def _in_scoring_space(screen: Screen, scratch: h5py.File) -> Screen:
     derived = replace(
         screen,
         rules=rules,
-        cells=Cells(spool.stack(logs, scratch), np.arange(len(columns))),
+        cells=Cells(spool.Stacked(logs, scratch), np.arange(len(columns))),
         every={label: rows.searchsorted(screen.every[label]) for label in labels},
         logged=True,
     )

@@ -24,7 +24,7 @@ def write_entry(path: Path, reference: Path, skill: float, cells: int = 1, seed:
 
     def chunks() -> Iterator[sparse.csr_array]:
         for name, split in rules.splits.items():
-            real, known = truth.panel(name).summary, skill * (1 - split.level)
+            real, known = truth.summary(name), skill * (1 - split.level)
             effects = real.bulks.profiles - real.control.profiles
             others = np.roll(effects, rng.integers(1, max(len(effects), 2)), axis=0)
             guesses = known * effects + (1 - known) * 0.6 * others

@@ -1,4 +1,4 @@
-"""An .h5ad file as a Dataset."""
+"""An .h5ad file, bare or in a .vcc archive, as a Dataset."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,33 +9,40 @@ import h5py
 import numpy as np
 
 from scoring.datasets.dataset import Dataset
-from scoring.h5ad import spool
+from scoring.h5ad import spool, vcc
 from scoring.h5ad.guards import damage_is_refused, open_hdf5
-from scoring.h5ad.matrix import Matrix
+from scoring.h5ad.matrix import Matrix, other_matrices
 from scoring.h5ad.tables import Table, gene_lists
 from scoring.rows import Rows
 
 
 @contextmanager
-def open_h5ad(path: Path) -> Iterator[Dataset]:
+def open_h5ad(path: Path, where: str = "X", max_bytes: int | None = None) -> Iterator[Dataset]:
+    """`where` may be such as `layers/counts`. `max_bytes` limits what an archive unpacks to."""
     with ExitStack() as cleanup:
-        yield read_h5ad(cleanup.enter_context(open_hdf5(path)), cleanup)
+        if path.is_file() and vcc.is_vcc(path):
+            with vcc.unpacked(path, max_bytes) as copy:  # once it is open, it needs no name
+                file = cleanup.enter_context(open_hdf5(copy))
+        else:
+            file = cleanup.enter_context(open_hdf5(path))
+        yield read_h5ad(file, cleanup, where)
 
 
-def read_h5ad(file: h5py.File, cleanup: ExitStack) -> Dataset:
+def read_h5ad(file: h5py.File, cleanup: ExitStack, where: str = "X") -> Dataset:
     with damage_is_refused():
-        obs, var, matrix = Table(file, "obs"), Table(file, "var"), Matrix.of(file)
+        obs, var, matrix = Table(file, "obs"), Table(file, "var"), Matrix.of(file, where)
 
     def rows(seeks: int) -> Rows:
         lines = matrix.lines()
         if matrix.by_column:
-            return spool.transpose(lines, cleanup.enter_context(spool.scratch_file()))
+            return spool.transpose(lines, cleanup.enter_context(spool.scratch_file()), seeks)
         # Every stretch of a compressed dataset unpacks a whole chunk, however little it needs.
         if lines.compressed and seeks * _chunk_span(lines.values) > 2 * len(lines.values):
             return spool.unpack(lines, cleanup.enter_context(spool.scratch_file()))
         return lines
 
-    return Dataset(obs, var, *matrix.shape, matrix.n_stored, rows, partial(gene_lists, file))
+    lists, layers = partial(gene_lists, file), partial(other_matrices, file, "layers")
+    return Dataset(obs, var, *matrix.shape, matrix.n_stored, rows, lists, layers)
 
 
 def _chunk_span(dataset: h5py.Dataset) -> int:

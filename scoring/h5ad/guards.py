@@ -1,5 +1,6 @@
 """Opening HDF5 without trusting it."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,10 +12,14 @@ import hdf5plugin  # noqa: F401  (registers the compression filters)
 from scoring.errors import InputError
 
 _RESAVE = "Write it with `adata.write_h5ad(path)` and send that file."
+_MOST_CHUNK_BYTES = 512 << 20
 _SIGNATURES = {
     b"PK\x03\x04": "a zip archive. Send the .h5ad that is inside it.",
-    b"\x1f\x8b": "a gzip archive or an RDS file from R. Unpack it, or convert it to .h5ad.",
     b"X\n\x00\x00": "an RDS file from R. Convert it to .h5ad, for example with anndataR.",
+    b"\x28\xb5\x2f\xfd": "a zstd file. Unpack it, or pack the .h5ad with `cellboard prep`.",
+} | {
+    signature: f"{kind} archive or an RDS file from R. Unpack it, or convert it to .h5ad."
+    for signature, kind in ((b"\x1f\x8b", "a gzip"), (b"BZh", "a bzip2"), (b"\xfd7zXZ", "an xz"))
 }
 
 
@@ -65,6 +70,13 @@ def member(group: h5py.Group, name: str) -> Any:
 def self_contained(node: Any) -> Any:
     if isinstance(node, h5py.Dataset) and (node.is_virtual or node.external):
         raise _points_elsewhere(node.name)
+    # A chunk is unpacked whole, however little of it is wanted.
+    chunks = getattr(node, "chunks", None)
+    if chunks and math.prod(chunks) * node.dtype.itemsize > _MOST_CHUNK_BYTES:
+        raise InputError(
+            f"{node.name.lstrip('/')!r} is stored in chunks above the limit of "
+            f"{_MOST_CHUNK_BYTES >> 20} MiB each. {_RESAVE}"
+        )
     return node
 
 

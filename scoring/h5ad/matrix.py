@@ -6,38 +6,37 @@ from typing import Any
 import h5py
 import numpy as np
 
-from scoring.arrays import Array, Ints
-from scoring.errors import InputError
+from scoring.arrays import Ints
+from scoring.errors import InputError, Mendable, examples, flag
 from scoring.h5ad.guards import damage_is_refused, member
-from scoring.rows import Block, corrupt_matrix, offsets_of, runs
+from scoring.h5ad.spans import Spans, filters_of
+from scoring.rows import BLOCK_VALUES, Block, corrupt_matrix, offsets_of, runs
 
 
 class SparseRows:
     """Rows of a CSR matrix, or equally the columns of a CSC one."""
 
     def __init__(self, values: h5py.Dataset, genes: h5py.Dataset, offsets: Ints, width: int):
-        self.values, self._genes, self._offsets = values, genes, offsets
+        self.values, self._offsets, self._arrays = values, offsets, (Spans(values), Spans(genes))
         self.n_genes = width
         self.stored = np.diff(offsets)
-        self.compressed = bool(_is_compressed(values) or _is_compressed(genes))
+        self.compressed = bool(filters_of(values) or filters_of(genes))
 
     def take(self, rows: Ints) -> Block:
         firsts, stops = runs(rows)
-        values, genes = _read_spans(
-            [self.values, self._genes], self._offsets[firsts], self._offsets[stops]
-        )
+        values, genes = (a.read(self._offsets[firsts], self._offsets[stops]) for a in self._arrays)
         return Block.from_csr(values, genes, offsets_of(self.stored[rows]), self.n_genes)
 
 
 class DenseRows:
     def __init__(self, values: h5py.Dataset) -> None:
-        self.values = values
+        self.values, self._spans = values, Spans(values)
         self.n_genes: int = values.shape[1]
         self.stored = np.full(values.shape[0], self.n_genes)
-        self.compressed = _is_compressed(values)
+        self.compressed = bool(filters_of(values))
 
     def take(self, rows: Ints) -> Block:
-        return Block.from_dense(_read_spans([self.values], *runs(rows))[0])
+        return Block.from_dense(self._spans.read(*runs(rows)))
 
 
 @dataclass(frozen=True)
@@ -50,8 +49,13 @@ class Matrix:
     by_column: bool
 
     @classmethod
-    def of(cls, file: h5py.File) -> "Matrix":
-        node = member(file, "X")
+    def of(cls, file: h5py.File, where: str = "X") -> "Matrix":
+        kind, _, name = where.rpartition("/") if where == "X" else where.partition("/")
+        if kind and name not in (have := other_matrices(file, kind)):
+            raise InputError(
+                f"The file has no {kind}[{name!r}]; it has {examples(have) or 'none'}."
+            )
+        node = member(member(file, kind) if kind else file, name)
         if node is None or (isinstance(node, h5py.Dataset) and node.shape is None):
             raise _no_matrix(file)
         if isinstance(node, h5py.Dataset):
@@ -80,32 +84,25 @@ class Matrix:
             offsets = offsets[:].astype(np.int64)
         if offsets[0] or offsets[-1] > self.n_stored or (offsets[1:] < offsets[:-1]).any():
             raise corrupt_matrix("its offsets (indptr) fall, or run past its values")
+        if np.diff(offsets).max() > max(BLOCK_VALUES, 2 * width):
+            raise corrupt_matrix("one of its lines holds far more values than it has places")
         return SparseRows(values, genes, offsets, width)
 
 
-def _read_spans(datasets: list[h5py.Dataset], firsts: Ints, stops: Ints) -> list[Array]:
-    """The same ascending spans of each dataset's first axis, joined, in one read each."""
-    rest = datasets[0].shape[1:]
-    shape = (int((stops - firsts).sum()), *rest)
-    arrays = [np.empty(shape, dataset.dtype.newbyteorder("=")) for dataset in datasets]
-    if not shape[0]:
-        return arrays
+def other_matrices(file: h5py.File, kind: str) -> list[str]:
+    """The names under `layers` or `obsm`."""
     with damage_is_refused():
-        wanted, corner = h5py.h5s.create_simple(datasets[0].shape), (0,) * len(rest)
-        wanted.select_none()
-        for first, length in zip(firsts.tolist(), (stops - firsts).tolist(), strict=True):
-            if length:
-                wanted.select_hyperslab((first, *corner), (length, *rest), op=h5py.h5s.SELECT_OR)
-        for dataset, array in zip(datasets, arrays, strict=True):
-            dataset.id.read(h5py.h5s.create_simple(shape), wanted, array)
-    return arrays
-
-
-def _is_compressed(dataset: h5py.Dataset) -> bool:
-    return bool(dataset.id.get_create_plist().get_nfilters())
+        group = member(file, kind)
+        return list(group) if isinstance(group, h5py.Group) else []
 
 
 def _no_matrix(file: h5py.File) -> InputError:
-    found = [f"{kind}[{key!r}]" for kind in ("layers", "obsm") for key in member(file, kind) or ()]
-    advice = f" It does have {', '.join(found[:5])}: copy the right one into X." if found else ""
-    return InputError(f"The file has no matrix X, which is where predicted cells go.{advice}")
+    problem = "The file has no matrix X, which is where predicted cells go."
+    found = [(kind, key) for kind in ("layers", "obsm") for key in other_matrices(file, kind)]
+    if not found:
+        return InputError(problem)
+    named = ", ".join(f"{kind}[{key[:60]!r}]" for kind, key in found[:5])
+    option = flag("--layer" if found[0][0] == "layers" else "--obsm", found[0][1])
+    return InputError(
+        Mendable(f"{problem} It does have {named}: copy the right one into X.", option)
+    )

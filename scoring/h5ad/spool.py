@@ -1,98 +1,105 @@
 """A scratch copy of X for layouts whose rows cannot be fetched cheaply in any order."""
 
+import os
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
+from typing import IO, Any
 
-import h5py
 import numpy as np
 from scipy import sparse
 
-from scoring.arrays import Array, Ints
-from scoring.h5ad.matrix import SparseRows
-from scoring.rows import BLOCK_VALUES, Block, Rows, blocks, offsets_of
+from scoring.arrays import Ints
+from scoring.rows import BLOCK_VALUES, Block, Rows, offsets_of
+from scoring.threads import THREADS, ahead
 
-_STRIPE_VALUES = 4 * BLOCK_VALUES
+_PIECE_VALUES = 2 * BLOCK_VALUES
+#: Each holds a piece twice over.
+_MOST_WORKERS = 3
+#: A read takes about as long as copying this many values does.
+_VALUES_PER_SEEK = 1000
+
+
+def scratch_file() -> IO[bytes]:
+    """It has no name, so that not even a killed process leaves it behind."""
+    return tempfile.TemporaryFile(prefix="cellboard-")
 
 
 class Stacked:
-    """Matrices one below the other."""
+    """CSR matrices one below the other, each added to the scratch file as values, then genes."""
 
-    def __init__(self, parts: list[SparseRows]) -> None:
-        self._parts = parts
-        self._firsts = offsets_of(np.array([len(part.stored) for part in parts]))
-        self.n_genes = parts[0].n_genes
-        self.stored = np.concatenate([part.stored for part in parts])
+    def __init__(self, pieces: Iterable[Any], scratch: IO[bytes]) -> None:
+        self._descriptor, self._pieces, lengths = scratch.fileno(), [], []
+        for piece in pieces:
+            at = scratch.tell()
+            self._pieces.append((piece.dtype, at, at + piece.data.nbytes))
+            scratch.writelines([piece.data, piece.indices.astype(np.int32, copy=False)])
+            lengths.append(np.diff(piece.indptr))
+            self.n_genes: int = piece.shape[1]
+        scratch.flush()
+        self.stored: Ints = np.concatenate(lengths, dtype=np.int64)
+        self._piece_of = np.repeat(np.arange(len(lengths)), list(map(len, lengths)))
+        self._starts = np.concatenate([offsets_of(own)[:-1] for own in lengths])
+
+    def csr(self, rows: Ints) -> sparse.csr_array:
+        offsets, pieces = offsets_of(self.stored[rows]), self._piece_of[rows]
+        widest = np.result_type(*{self._pieces[piece][0] for piece in pieces.tolist()})
+        values, genes = np.empty(offsets[-1], widest), np.empty(offsets[-1], np.int32)
+        firsts = np.flatnonzero(np.r_[True, (np.diff(rows) != 1) | (np.diff(pieces) != 0)])
+        spans = pairwise([*offsets[firsts].tolist(), len(values)])
+        starts = self._starts[rows[firsts]].tolist()
+        for (low, high), piece, start in zip(spans, pieces[firsts].tolist(), starts, strict=True):
+            kind, values_at, genes_at = self._pieces[piece]
+            own = values[low:high] if kind == widest else np.empty(high - low, kind)
+            os.preadv(self._descriptor, [own.data], values_at + start * own.itemsize)
+            os.preadv(self._descriptor, [genes[low:high].data], genes_at + start * genes.itemsize)
+            if kind != widest:
+                values[low:high] = own
+        return sparse.csr_array(
+            (values, genes, offsets.astype(np.int32)), (len(rows), self.n_genes)
+        )
 
     def take(self, rows: Ints) -> Block:
-        shares = np.split(rows, np.searchsorted(rows, self._firsts[1:-1]))
-        pieces = [
-            as_scipy(part.take(share - first), self.n_genes)
-            for part, first, share in zip(self._parts, self._firsts, shares, strict=False)
-            if len(share)
-        ]
-        return Block.from_scipy(sparse.vstack(pieces, format="csr"))
+        return Block.from_scipy(self.csr(rows))
 
 
 class Striped:
     """Matrices side by side."""
 
-    def __init__(self, parts: list[SparseRows]) -> None:
+    def __init__(self, parts: list[Stacked]) -> None:
         self._parts = parts
         self.n_genes = sum(part.n_genes for part in parts)
         self.stored: Ints = np.sum([part.stored for part in parts], axis=0)
 
     def take(self, rows: Ints) -> Block:
-        pieces = [as_scipy(part.take(rows), part.n_genes) for part in self._parts]
+        pieces = [part.csr(rows) for part in self._parts]
         return Block.from_scipy(sparse.hstack(pieces, format="csr"))
 
 
-@contextmanager
-def scratch_file() -> Iterator[h5py.File]:
-    with tempfile.TemporaryDirectory(prefix="cellboard-") as folder:
-        path = Path(folder, "rows.h5")
-        with h5py.File(path, "w", locking=False) as scratch:
-            path.unlink()  # so that not even a killed process leaves it behind
-            yield scratch
+def unpack(source: Rows, scratch: IO[bytes]) -> Rows:
+    """Copy rows, reading them once and in order."""
+    return Stacked(_pieces(source, lambda piece: piece), scratch)
 
 
-def stack(pieces: Iterable[sparse.csr_array], scratch: h5py.File) -> Rows:
-    return Stacked([_write(scratch, piece) for piece in pieces])
+def transpose(columns: Rows, scratch: IO[bytes], seeks: int) -> Rows:
+    """Turn a matrix stored by column into rows, a few stripes of genes in memory at a time."""
+    stripes = [Stacked([own], scratch) for own in _pieces(columns, lambda piece: piece.T.tocsr())]
+    rows = Striped(stripes)
+    # Each stretch of rows takes a read from every stripe, so many call for a second, plain copy.
+    scattered = seeks * (len(stripes) - 1) * _VALUES_PER_SEEK > rows.stored.sum()
+    return unpack(rows, scratch) if scattered else rows
 
 
-def unpack(source: Rows, scratch: h5py.File) -> Rows:
-    """Copy compressed rows, reading them once and in order."""
-    return stack(_stripes(source), scratch)
-
-
-def transpose(columns: Rows, scratch: h5py.File) -> Rows:
-    """Turn a matrix stored by column into rows, one stripe of genes in memory at a time."""
-    return Striped([_write(scratch, piece.T.tocsr()) for piece in _stripes(columns)])
-
-
-def _stripes(source: Rows) -> Iterator[sparse.csr_array]:
-    every = np.arange(len(source.stored))
-    cuts = np.flatnonzero(np.diff(offsets_of(source.stored)[:-1] // _STRIPE_VALUES)) + 1
-    for stripe in np.split(every, cuts):
-        parts = [as_scipy(source.take(rows), source.n_genes) for rows in blocks(source, stripe)]
-        yield sparse.vstack(parts, format="csr")
-
-
-def _write(scratch: h5py.File, piece: sparse.csr_array) -> SparseRows:
-    group = scratch.create_group(str(len(scratch)))
-    group["values"], group["genes"] = piece.data, piece.indices
-    return SparseRows(
-        group["values"], group["genes"], piece.indptr.astype(np.int64), piece.shape[1]
+def _pieces(source: Rows, change: Callable[[Any], Any]) -> Iterator[sparse.csr_array]:
+    cuts = np.flatnonzero(np.diff(offsets_of(source.stored)[:-1] // _PIECE_VALUES)) + 1
+    return ahead(
+        lambda rows: change(as_scipy(source.take(rows), source.n_genes)),
+        np.split(np.arange(len(source.stored)), cuts),
+        workers=min(THREADS, _MOST_WORKERS),
     )
 
 
 def as_scipy(block: Block, n_genes: int) -> sparse.csr_array:
-    values: Array
-    if (block.starts[1:] == block.ends[:-1]).all():
-        used = block.ends[-1]
-        values, genes, offsets = block.values[:used], block.genes[:used], np.r_[0, block.ends]
-    else:
-        values, genes, offsets = block.csr(np.arange(len(block.starts)))
+    values, genes, offsets = block.packed()
     arrays = (values, genes.view(np.int32), offsets.astype(np.int32))
     return sparse.csr_array(arrays, shape=(len(block.starts), n_genes))

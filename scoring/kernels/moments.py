@@ -16,10 +16,12 @@ import numpy as np
 from scoring.arrays import Array, Floats, Ints, Mask
 from scoring.kernels.jit import inlined, kernel, prefetch
 
-TILE = 256
+TILE = 128
 MAX_ROWS = 1024
 
 NOTHING, LOG1P, EXPM1 = 0, 1, 2
+#: Larger values are taken as this, so that their expm1 is finite.
+LARGEST_LOG = 700.0
 
 _SMALL = 0.04  # below this, six terms give log1p to a relative 6e-10
 _ZERO_TERMS = 12
@@ -243,8 +245,8 @@ def _log1p(x: float) -> float:
 @inlined
 def _expm1(x: float) -> float:
     """exp(x) - 1 to a relative 1e-14, likewise."""
-    x = x if x < 700 else 700.0
-    x = x if x > -700 else -700.0
+    x = x if x < LARGEST_LOG else LARGEST_LOG
+    x = x if x > -LARGEST_LOG else -LARGEST_LOG
     halvings = np.int32(np.rint(x * 1.4426950408889634))
     r = x - halvings * 0.6931471805599453
     tail = 1 + r * (1 / 9) * (1 + r * (1 / 10) * (1 + r * (1 / 11) * (1 + r * (1 / 12))))

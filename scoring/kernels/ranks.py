@@ -22,6 +22,7 @@ WINDOW = 16
 KEYS_PER_BUCKET = 2
 SENTINEL = np.iinfo(np.int32).max  # the bits of a NaN, so above every key
 _FEWEST_HASH_BITS = 13
+_MOST_SCANNED = 16 * WINDOW
 
 
 @inlined
@@ -59,6 +60,19 @@ def _first_not_below(keys: Array, low: Any, high: Any, key: int) -> Any:
         else:
             high = middle
     return low
+
+
+@inlined
+def _count_all(keys: Array, start: Any, end: Any, key: int) -> tuple[int, int]:
+    """As `_count_window`, for a crowded bucket."""
+    if end - start > _MOST_SCANNED:
+        low = _first_not_below(keys, start, end, key)
+        return low - start, _first_not_below(keys, low, end, key + 1) - low
+    below, equal = 0, 0
+    for position in range(start, end, WINDOW):
+        more, same = _count_window(keys, position, key)
+        below, equal = below + more, equal + same
+    return below, equal
 
 
 @kernel
@@ -137,7 +151,8 @@ def rank_sums(
     latest = np.zeros(1 << hash_bits, np.uint32)
     own, slots = np.empty(longest, np.int32), np.empty(longest, np.uint32)
     homes = np.empty(longest, np.uint32)
-    previous, repeats = np.empty(longest, np.uint32), np.empty(longest, np.int32)
+    # `equals` counts the values that each one joins: the controls', and the group's before it.
+    previous, equals = np.empty(longest, np.uint32), np.empty(longest, np.int32)
     stamp = 1
 
     for gene in range(len(columns)):
@@ -170,30 +185,29 @@ def rank_sums(
                 negatives += own[j] < 0
                 homes[j] = min(np.uint32(np.uint32(max(own[j], lowest) - lowest) >> shift), last)
                 slots[j] = np.uint32(own[j] * multiplier) >> np.uint32(32 - hash_bits)
-                repeats[j] = 0
             if stamp + n >= 1 << 32:
                 latest[:], stamp = 0, 1
 
+            # Separate loops, so that a mispredicted branch in one discards no work of the other.
             twice_u, joined = 0, 0
             for j in range(n):
                 key, start = own[j], np.int64(table[homes[j]])
                 below, equal = _count_window(controls, start, key)
                 if below + equal == WINDOW:
-                    end = np.int64(table[homes[j] + 1])
-                    start = _first_not_below(controls, start, end, key)
-                    below, equal = 0, _first_not_below(controls, start, end, key + 1) - start
+                    below, equal = _count_all(controls, start, np.int64(table[homes[j] + 1]), key)
                 twice_u += 2 * (start + below) + equal
-
+                equals[j] = equal
+            for j in range(n):
                 earlier = previous[j] = latest[slots[j]]
                 latest[slots[j]] = stamp + j
                 while earlier >= stamp:
                     other = np.uint64(earlier - stamp)
-                    if own[other] == key:
-                        repeats[j] = repeats[other] + 1
-                        equal += repeats[j]
+                    if own[other] == own[j]:
+                        equals[j] = equals[other] + 1
                         break
                     earlier = previous[other]
-                joined += equal * (equal + 1)
+            for j in range(n):
+                joined += np.int64(equals[j]) * (equals[j] + 1)
             stamp += n
 
             zeros = sizes[group] - n

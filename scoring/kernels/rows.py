@@ -71,7 +71,8 @@ def _compress(dense: Array, values: Array, genes: Array) -> int:
         if kept == len(values):
             break
         # Writing always and advancing sometimes avoids a branch that cannot be predicted.
-        values[np.uint64(kept)] = dense[gene]
+        value = dense[gene]  # read once: `values` may be the same memory, and a reload would stall
+        values[np.uint64(kept)] = value
         genes[np.uint64(kept)] = gene
-        kept += dense[gene] != 0
+        kept += value != 0
     return kept

@@ -4,7 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from scoring.arrays import Floats, ratio
+from scoring.arrays import ROUNDING, Floats, ratio
+from scoring.gpu import distances as gpu
+from scoring.gpu.card import find_card
 from scoring.metrics.comparison import Comparison, shared
 from scoring.metrics.metric import BOUNDED, UNFLOORED, Metric
 
@@ -17,6 +19,7 @@ class _Block:
     def __init__(self, c: Comparison, first: int) -> None:
         self.c, self.real = c, _real_effects(c)
         self.pred = c.pred.bulks.profiles[first : first + ROWS_AT_ONCE] - c.pred.control.profiles
+        self.card = find_card(c.config.device)
         _blank_panel_targets(c, self.pred)
         self.rows = np.arange(first, first + len(self.pred))
         own = np.isin(c.targets.rows, self.rows) & _excludes(c, "row")
@@ -32,18 +35,21 @@ class _Block:
     def scores(self, distances: Floats) -> Floats:
         rules, n = self.c.config.discrimination, len(self.real)
         own = np.take_along_axis(distances, self.rows[:, None], axis=1)
-        ties = distances == own
+        # Equal distances may be rounded differently, by where they fall in a product or by device.
+        ties = np.abs(distances - own) <= ROUNDING * distances.max(axis=1, keepdims=True)
+        ties |= distances == own
         if rules.tie_policy == "midrank":
             ahead = (ties.sum(axis=1) - 1) / 2
         else:
             ahead = (ties & (np.arange(n) < self.rows[:, None])).sum(axis=1)
-        rank: Floats = (distances < own).sum(axis=1) + ahead
+        rank: Floats = ((distances < own) & ~ties).sum(axis=1) + ahead
         return 1 - rank / max(n - (rules.rank_denominator == "n-1"), 1)
 
 
 def _cosine_and_l2(block: _Block) -> list[Floats]:
     """Both come from one matrix product. L2 is left squared, which ranks alike."""
-    products, pred = block.pred @ block.real.T, _squares(block.pred)[:, None]
+    a, b = block.pred, block.real
+    products, pred = gpu.products(block.card, a, b) if block.card else a @ b.T, _squares(a)[:, None]
     real = block.less_own_targets(_real_squares(block.c), np.square)
     cosine = 1 - ratio(products, np.sqrt(pred) * np.sqrt(real), 0)
     return [cosine.clip(0, 2), (pred + real - 2 * products).clip(0)]
@@ -52,7 +58,9 @@ def _cosine_and_l2(block: _Block) -> list[Floats]:
 def _l1(block: _Block) -> list[Floats]:
     from scoring.cityblock import cityblock  # numba, which pages that list metrics do without
 
-    return [block.less_own_targets(cityblock(block.pred, block.real), np.abs)]
+    a, b = block.pred, block.real
+    sums = gpu.cityblock(block.card, a, b) if block.card else cityblock(a, b)
+    return [block.less_own_targets(sums, np.abs)]
 
 
 @shared

@@ -152,6 +152,13 @@ class Metric:
         own = [values[name] for name in self.inputs]
         return self.pool(np.ones(len(own[0])) if weights is None else weights, *own)
 
+    def apart(self, values: Values | Array) -> Floats:
+        """Each perturbation's own value; NaN if the metric is one of a whole panel."""
+        own = [np.where(self.defined(values), values[name], np.nan) for name in self.inputs]
+        if self.pool is ratio_of_sums:
+            return ratio(own[0], own[1])
+        return own[0] if self.pool is mean else own[0] * np.nan
+
     def ceiling(self, split: Values | Array, weights: Floats | None = None) -> float:
         """Spearman-Brown, from the values of one half of the real cells against the other."""
         r = float(self.aggregate(split, weights)) if self.has_ceiling else math.nan

@@ -6,9 +6,9 @@ import anndata
 import pytest
 from django.core.management import call_command
 
+from benchmarks.processes import cellboard, environment
 from tests.support import needs
 from tests.support.oracle import ours
-from tests.support.processes import cellboard, environment
 
 
 @pytest.fixture
@@ -78,3 +78,19 @@ def test_score_refuses_tables_of_other_data_or_settings(real_file, pred_file, wr
 def test_a_metric_that_ranks_though_a_replicate_gains_nothing_is_named(env):
     create = ["challenge", "create", "old", "--real", needs.data(needs.H1), "--preset", "vcc2025"]
     assert "expr_mae ranks, but a replicate" in cellboard(*create, env=env).stderr
+
+
+def test_from_one_file_to_two_phases(env, real_file, tmp_path):
+    sets = tmp_path / "sets"
+    said = cellboard("split", "screen", real_file, "-o", sets, "--shares", 1, 1, 1).stdout
+    assert "Final: 6 targets" in said
+    assert "exists" in cellboard("split", "screen", real_file, "-o", sets, succeeds=False).stderr
+    rank = ["--rank", "pds_cosine"]
+    first = ["--real", sets / "validation.h5ad", "--training", sets / "training.h5ad", *rank]
+    cellboard("challenge", "create", "cup", *first, env=env)
+    final = ["phase", "create", "cup", "Final", "--final", *rank, "--real"]
+    error = cellboard(*final, sets / "training.h5ad", env=env, succeeds=False).stderr
+    assert "shares 6 targets with the training set" in error
+    assert "?phase=final" in cellboard(*final, sets / "final.h5ad", env=env).stdout
+    assert "'main', 'final'" in cellboard("rescore", "cup", env=env, succeeds=False).stderr
+    assert "are public" in cellboard("phase", "reveal", "cup", "--phase", "final", env=env).stdout

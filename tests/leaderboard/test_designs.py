@@ -4,34 +4,35 @@ import anndata
 import numpy as np
 import pytest
 
-from leaderboard.challenges.creation import create_challenge
-from leaderboard.challenges.models import Challenge
+from leaderboard.challenges.ranking import choose
 from leaderboard.evaluations import rescoring
-from scoring import EvalConfig, InputError
+from scoring import InputError
 from scoring.designs.simulate import write_entry
 from scoring.simulate import Simulation
 from tests.support import needs
+from tests.support.uploading import send_whole
 
 OVERLAP = "overlap_de20_wilcoxon_supervised"
 
 
 @pytest.fixture
-def open_one(db):
-    def phase(slug, real, preset="norman-de20", settings=None, **options):
-        config = EvalConfig.from_preset(preset).changed(settings or {})
-        challenge = Challenge(slug=slug, title=slug, credit="Cells by <a lab>.")
-        return create_challenge(challenge, real, preset, config, **options)
+def open_one(open_one):
+    return lambda slug, real, preset="norman-de20", *more, **options: open_one(
+        slug, real, preset, *more, **options
+    )
 
-    return phase
+
+def rescore(phase, metric):
+    ranking = choose(phase.version.ranking, "gears", [metric], None)
+    rescoring.start(rescoring.draft(phase, ranked=ranking.ranked, shown=ranking.shown), None, True)
 
 
 @pytest.fixture
 def enter(sign_in, drain, client, tmp_path):
     def board(phase, team, skill, cells=1, **form):
         slug = phase.challenge.slug
-        write_entry(tmp_path / "pred.h5ad", phase.current().reference_folder, skill, cells)
-        with (tmp_path / "pred.h5ad").open("rb") as file:
-            sign_in(team).post(f"/api/v1/challenges/{slug}/submissions", {"file": file, **form})
+        write_entry(tmp_path / "pred.h5ad", phase.version.reference_folder, skill, cells)
+        send_whole(sign_in(team), tmp_path / "pred.h5ad", slug, **form)
         drain()
         return client.get(f"/api/v1/challenges/{slug}/leaderboard").json()
 
@@ -57,14 +58,17 @@ def test_means_alone_are_not_applicable_and_never_zero(open_one, enter, client, 
     assert page.count('<td class="aside">not applicable</td>') == 4
     for words in ("can be copied", "Norman et al.", "Cells by &lt;a lab&gt;."):
         assert words in page
-    assert phase.current().reference.rules.splits["all"].test_sha256 in page
+    assert (
+        phase.version.reference.rules.splits["all"].test_sha256
+        in client.get("/challenges/de20/rules/").text
+    )
 
-    rescoring.start(phase, ["mse_de20"])
+    rescore(phase, "mse_de20")
     drain()
     board = client.get("/api/v1/challenges/de20/leaderboard").json()
     scores = [entry["score"] for entry in board["entries"]]
     assert (board["better"], scores) == ("lower", sorted(scores))
-    rescoring.start(phase, [OVERLAP])
+    rescore(phase, OVERLAP)
     drain()
     phase.refresh_from_db()
     assert ["not means alone" in e.problems[0] for e in rescoring.under_way(phase).losses] == [
@@ -72,11 +76,12 @@ def test_means_alone_are_not_applicable_and_never_zero(open_one, enter, client, 
     ] * 2
 
 
-def test_no_download_depends_on_a_test_cell_or_list(open_one, member, client, write, phase):
+def test_no_download_depends_on_a_test_cell_or_list(open_one, member, client, write, real_file):
     real = anndata.read_h5ad(needs.data(needs.NORMAN))
+    open_one("cup", real_file, "vcc2026")
 
     def downloads(slug):
-        split = open_one(slug, write(real, f"{slug}.h5ad")).current().reference.rules.splits["all"]
+        split = open_one(slug, write(real, f"{slug}.h5ad")).version.reference.rules.splits["all"]
         files = f"/api/v1/challenges/{slug}/files"
         return split, [
             member.get(f"{files}/{n}").getvalue() for n in ("training.h5ad", "split.json")
@@ -103,7 +108,7 @@ def test_no_download_depends_on_a_test_cell_or_list(open_one, member, client, wr
         assert abs(ours - theirs).max() < 1e-6
 
     assert client.get("/api/v1/challenges/first/files/training.h5ad").status_code == 401
-    for url in ("first/files/manifest.json", "first/files/..%2F1.npy", "cup/files/training.h5ad"):
+    for url in ("first/files/truth", "first/files/..%2F1.npy", "cup/files/training.h5ad"):
         assert member.get(f"/api/v1/challenges/{url}").status_code == 404
 
 
@@ -118,7 +123,7 @@ def test_the_lowest_area_leads(open_one, enter, member, tmp_path):
     ranks = [(entry["team"], entry["rank_interval"]) for entry in board["entries"]]
     assert ranks == [("better", [1, 1]), ("worse", [2, 2])]
     assert board["entries"][0]["metrics"]["auspc"]["area"]["standard_error"] is None
-    for page in ("", "submit/", f"entries/{board['entries'][0]['id']}/"):
+    for page in ("", "submit/", "compare/", "resolution/", f"entries/{board['entries'][0]['id']}/"):
         assert "Means alone" not in member.get(f"/challenges/area/{page}").text
     assert (
         "s0.3-seed42" in member.get("/api/v1/challenges/area/files/split.json").getvalue().decode()
@@ -130,7 +135,7 @@ def test_the_lowest_area_leads(open_one, enter, member, tmp_path):
     [
         ({"rank": ["mse_de20", "pearson_delta"]}, "only one can rank"),
         ({"show": ["pds_l1"]}, "Under gears there is no 'pds_l1'"),
-        ({"settings": {"design.kind": None}}, "comes with its preset"),
+        ({"changes": {"design.kind": None}}, "comes with its preset"),
     ],
 )
 def test_protocols_do_not_mix(options, cause, open_one, real_file):

@@ -7,27 +7,25 @@ import numpy as np
 import polars as pl
 import pytest
 
-from leaderboard.challenges.creation import create_challenge
 from leaderboard.challenges.models import Challenge
 from leaderboard.evaluations import rescoring
-from scoring import EvalConfig, InputError
+from scoring import InputError
 from scoring.presets import PRESETS
 from tests.support.oracle import ours
 from tests.support.screens import SCREEN, logged
+from tests.support.uploading import send_whole
 
 
 @pytest.fixture
-def enter(db, real_file, member, drain, client, tmp_path):
+def enter(open_one, real_file, member, drain, client, tmp_path):
     """Opens a challenge, and gives its board once one entry is scored."""
 
-    def board(preset, config=None, scale=1.0, **options):
-        config = config or EvalConfig.from_preset(preset)
-        create_challenge(Challenge(slug="own", title="Own"), real_file, preset, config, **options)
+    def board(preset, changes=None, scale=1.0, **options):
+        config = open_one("own", real_file, preset, changes, **options).version.reference.config
         SCREEN.write_prediction(tmp_path / "pred.h5ad", skill=0.7, scale=scale, controls=90)
         if config.version == "v1":
             logged(anndata.read_h5ad(tmp_path / "pred.h5ad")).write_h5ad(tmp_path / "pred.h5ad")
-        with (tmp_path / "pred.h5ad").open("rb") as file:
-            member.post("/challenges/own/submit/", {"file": file})
+        send_whole(member, tmp_path / "pred.h5ad", "own")
         drain()
         return client.get("/api/v1/challenges/own/leaderboard").json()
 
@@ -38,7 +36,7 @@ def enter(db, real_file, member, drain, client, tmp_path):
 def test_the_board_agrees_with_the_local_commands(preset, enter, member, real_file, tmp_path):
     board = enter(preset)
     (entry,) = board["entries"]
-    for page in ("", "submit/", f"entries/{entry['id']}/"):
+    for page in ("", "submit/", "resolution/", "metrics/", "rules/", f"entries/{entry['id']}/"):
         assert member.get(f"/challenges/own/{page}").status_code == 200
     assert ("can be gamed" in member.get("/challenges/own/").text) == (preset == "vcc2025")
     own_controls = "control cells of your own" in member.get("/challenges/own/submit/").text
@@ -74,7 +72,7 @@ def test_any_metric_can_rank_or_be_shown_and_a_rescore_opens_no_upload(enter, cl
 
     phase = Challenge.objects.get(slug="own").phases.get()
     phase.submissions.get().path.unlink()
-    rescoring.start(phase, ["expr_mae"], show=[])
+    rescoring.start(rescoring.draft(phase, ranked=["expr_mae"], shown=[]), None, publish=True)
     drain()
     (entry,) = client.get("/api/v1/challenges/own/leaderboard").json()["entries"]
     assert (list(entry["metrics"]), entry["score"]) == (
@@ -84,7 +82,7 @@ def test_any_metric_can_rank_or_be_shown_and_a_rescore_opens_no_upload(enter, cl
 
 
 def test_a_board_says_where_it_leaves_its_preset(enter, client):
-    enter("vcc2026", EvalConfig.from_preset("vcc2026").changed({"de.p_adj_threshold": 0.1}))
+    enter("vcc2026", {"de.p_adj_threshold": 0.1})
     assert "<code>de.p_adj_threshold=0.1</code>" in client.get("/challenges/own/").text
 
 

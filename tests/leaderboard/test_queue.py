@@ -4,14 +4,14 @@ import pytest
 from django.db import IntegrityError
 from django.utils import timezone
 
-from leaderboard.evaluations import child, queue, worker
+from leaderboard.evaluations import queue, services, tasks, worker
 from leaderboard.evaluations.isolation import Isolated
 from leaderboard.evaluations.models import Evaluation, State
 
 
 def expire_leases():
     Evaluation.objects.update(lease_until=timezone.now() - timedelta(seconds=1))
-    worker.sweep()
+    services.sweep()
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def isolated():
 def test_a_job_is_claimed_once_while_its_lease_holds(upload):
     evaluation = upload()
     assert queue.claim() == evaluation
-    worker.sweep()
+    services.sweep()
     assert queue.claim() is None
 
 
@@ -34,11 +34,10 @@ def test_only_the_current_attempt_may_write(upload):
     expire_leases()
     current = queue.claim()
     assert not queue.renew(stale, 0.5)
-    queue.finish(stale, State.SCORED, score=9)
-    queue.retry(stale, "late")
+    assert not queue.end(stale, queue.held(stale), State.REFUSED)
+    queue.release(stale, queue.held(stale), "late")
     assert Evaluation.objects.get().state == State.SCORING
-    queue.finish(current, State.SCORED, score=1)
-    assert Evaluation.objects.get().score == 1
+    assert queue.end(current, queue.held(current), State.REFUSED)
 
 
 def test_the_sweep_gives_up_after_three_attempts(upload):
@@ -62,7 +61,7 @@ def test_a_worker_that_lost_its_lease_stops(upload, monkeypatch):
         report(0.5)
         pytest.fail("it carried on")
 
-    assert worker.score_next(paused)
+    assert worker.work_once(paused)
     assert Evaluation.objects.get().state == State.QUEUED
 
 
@@ -82,12 +81,11 @@ def test_a_lost_file_is_a_failure_that_names_no_path(upload, drain, settings):
 
 def test_a_killed_child_is_tried_again(upload, isolated):
     upload()
-    isolated._next.process.kill()
-    worker.score_next(isolated)
+    worker.work_once(lambda order, _: isolated(order, lambda _: isolated._next.process.kill()))
     assert Evaluation.objects.get().state == State.QUEUED
-    worker.score_next(isolated)
+    worker.work_once(isolated)
     upload()
-    worker.score_next(child.attempt)
+    worker.work_once(tasks.attempt)
     first, second = Evaluation.objects.order_by("pk")
     assert (first.state, first.attempts, first.score) == (State.SCORED, 2, second.score)
 
@@ -99,7 +97,7 @@ def test_a_killed_child_is_tried_again(upload, isolated):
 def test_limits(limit, value, cause, upload, isolated, settings):
     setattr(settings, limit, value)
     upload()
-    worker.score_next(isolated)
+    worker.work_once(isolated)
     evaluation = Evaluation.objects.get()
     assert (evaluation.state, evaluation.attempts) == (State.FAILED, 1)
-    assert cause in evaluation.problems[0]
+    assert (cause in evaluation.problems[0], evaluation.submission.charge) == (True, "free")

@@ -8,12 +8,12 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from benchmarks.processes import cellboard
 from scoring import EvalConfig, InputError, compute_metrics, store
 from scoring.build import build_reference
 from scoring.designs.gears import gears_split, read_labels
 from scoring.reference import load_reference
 from tests.support import needs
-from tests.support.processes import cellboard
 
 CONFIG = EvalConfig.from_preset("norman-de20")
 OVERLAP, PRECISION = (f"{kind}_de20_wilcoxon_supervised" for kind in ("overlap", "precision"))

@@ -5,11 +5,11 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from benchmarks.processes import cellboard
 from scoring.build import build_reference
 from scoring.reference import load_reference
 from tests.support import needs
 from tests.support.oracle import cell_eval2, means
-from tests.support.processes import cellboard
 from tests.support.screens import VCC2026, score, thinned
 
 SETTINGS = ["--preset", "vcc2026", "--pert-col", "target_gene", "--set", "de.backend=pdex"]
@@ -30,7 +30,7 @@ def h1(tmp_path_factory):
 
     cellboard("run", "-ap", pred, "-ar", real, "-o", out / "ours", *SETTINGS)
     folder = build_reference(real, "h1", VCC2026, out)
-    return out, load_reference(folder), score(pred, folder, out / "summaries")["report"]["overall"]
+    return out, load_reference(folder), score(pred, folder, out / "summaries")["views"][0]
 
 
 @pytest.mark.parametrize("table", ["results.csv", "agg_results.csv"])

@@ -1,26 +1,86 @@
 """A file that cannot be scored is refused with a message that names the cause."""
 
-import gzip
-import zipfile
+import re
+import subprocess
+import sys
+import tempfile
 
-import anndata
-import h5py
 import numpy as np
 import pytest
 
+from scoring import compute_metrics
+from scoring.checks.entry import check_entry
 from scoring.errors import InputError
-from tests.support.screens import score, with_matrix
+from scoring.h5ad.matrix import Matrix
+from scoring.kit.reading import Terms
+from scoring.reference import kit_folder
+from tests.support.forms import BY_A_CHALLENGE, REFUSED, holding
+from tests.support.oracle import ours
+from tests.support.screens import logged, score, with_matrix
+
+LIMITS = [name for name in REFUSED if name.endswith("past the limit")]
+
+
+@pytest.fixture(scope="module")
+def terms(reference_folder):
+    return Terms.read(kit_folder(reference_folder))
 
 
 @pytest.fixture
-def refusal(reference_folder, tmp_path):
+def refusal(reference_folder, terms, tmp_path, monkeypatch):
+    """The server's message, which is also that of `cellboard check`. Neither leaves a file."""
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+
     def message(path):
-        with pytest.raises(InputError) as raised:
-            score(path, reference_folder, tmp_path / "summaries")
-        assert not list((tmp_path / "summaries").glob("*"))
-        return str(raised.value)
+        with pytest.raises(InputError) as served:
+            score(path, reference_folder, scratch)
+        with pytest.raises(InputError) as checked:
+            check_entry(path, terms)
+        assert not list(scratch.iterdir())
+        problems = [own for own in served.value.problems if not own.startswith("To mend that")]
+        assert list(checked.value.problems) == problems
+        return str(served.value)
 
     return message
+
+
+@pytest.mark.parametrize("form", sorted(REFUSED.keys() - LIMITS))
+def test_form(form, pred, refusal, real_file, tmp_path):
+    make, cause = REFUSED[form]
+    path = make(pred, tmp_path)
+    assert re.search(cause, refusal(path))
+    if form not in BY_A_CHALLENGE:
+        options = ["--preset", "vcc2026", "--cache-real", real_file.with_name("cache")]
+        with pytest.raises(InputError, match=cause):
+            ours("run", "-ap", path, "-ar", real_file, *options, "-o", tmp_path / "out")
+        assert not list(tmp_path.glob("scratch/*"))
+
+
+CAPPED = """
+import resource, sys
+from scoring.errors import InputError
+from tests.support.screens import score
+
+resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
+for upload in sys.argv[3:]:
+    try:
+        score(upload, *sys.argv[1:3])
+    except InputError as error:
+        print(error)
+"""
+
+
+def test_limits_hold_within_a_gigabyte_of_memory(pred, reference_folder, tmp_path):
+    for name in ["scratch", *LIMITS]:
+        (tmp_path / name).mkdir()
+    uploads = [REFUSED[name][0](pred, tmp_path / name) for name in LIMITS]
+    command = [sys.executable, "-c", CAPPED, reference_folder, tmp_path / "scratch", *uploads]
+    settings = {"TMPDIR": tmp_path / "scratch", "OPENBLAS_NUM_THREADS": "1"}
+    printed = subprocess.check_output(command, env=settings, text=True)
+    for name, line in zip(LIMITS, printed.splitlines(), strict=True):
+        assert re.search(REFUSED[name][1], line)
+    assert not list(tmp_path.glob("scratch/*"))
 
 
 @pytest.mark.parametrize("layout", ["csr", "csc", "dense"])
@@ -30,45 +90,37 @@ def refusal(reference_folder, tmp_path):
         (np.nan, "2 NaN or infinite values; the first is nan"),
         (-np.inf, "2 NaN or infinite values; the first is -inf"),
         (-1, "2 negative values; the first is -1"),
-        (50000.5, "2 fractional values; the first is 50000.5"),
         (3 + 1e-9, "2 fractional values; the first is 3.000000001"),
     ],
 )
-def test_bad_values_are_counted_and_the_first_is_named(value, cause, layout, pred, write, refusal):
-    dense = pred.X.toarray().astype(float)
-    dense[700, 3] = dense[41, 17] = value
-    matrix = dense if layout == "dense" else type(pred.X)(dense).asformat(layout)
-    message = refusal(write(with_matrix(pred, matrix)))
-    assert f"X has {cause}, in cell 'cell-41' at gene 'SIM00017'." in message
-    assert len(message.splitlines()) == 1
+def test_bad_values_are_counted_and_the_first_is_named(
+    value, cause, layout, pred, refusal, tmp_path
+):
+    first, *rest = refusal(holding(value, layout)(pred, tmp_path)).splitlines()
+    assert f"X has {cause}, in cell 'cell-41' at gene 'SIM00017'." in first
+    assert len(rest) == np.isfinite(value)  # the command that mends it, and no other problem
 
 
-def test_nan_among_controls_that_are_otherwise_ignored(pred, write, refusal):
-    controls = pred[:5].copy()
-    controls.obs["target_gene"], controls.X.data[0] = "non-targeting", np.nan
-    assert "1 NaN" in refusal(write(anndata.concat([controls, pred], index_unique="-")))
+def test_counts_where_logs_are_due(pred):
+    real = logged(pred)
+    real.obs["target_gene"] = ["non-targeting"] * 60 + list(real.obs["target_gene"][60:])
+    real = real[:540].copy()
+    high = real.copy()
+    high.X.data[high.X.indptr[99]] = 15
+    for cells, cause in (
+        (with_matrix(real.copy(), real.X.ceil()), "looks like raw counts. Log-normalised values"),
+        (high, "1 value of 15 or more; the first is 15, in cell 'cell-99'"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            compute_metrics(cells, real, input_type="lognorm", metrics="pds")
 
 
-def test_log_values(pred, write, refusal):
-    assert "looks log-normalised" in refusal(write(with_matrix(pred, pred.X.log1p())))
-
-
-def test_a_cell_above_the_cap(pred, write, refusal):
-    pred.X.data[0] = 2e6
-    assert "1 cell with more than the limit of 1,000,000 counts" in refusal(write(pred))
-
-
-def test_a_perturbation_that_is_all_zero(pred, write, refusal):
-    pred.X.data[: pred.X.indptr[30]] = 0
-    label = pred.obs["target_gene"].iloc[0]
-    assert f"Every value is zero for 1 perturbation: '{label}'" in refusal(write(pred))
-
-
-def test_gene_and_label_problems_come_together(pred, write, refusal):
+def test_gene_and_label_problems_come_together_before_x_is_read(pred, write, refusal, monkeypatch):
     pred = pred[1:, :-1].copy()
     pred.var_names = ["SIM00001", "TP53", *pred.var_names[1:-1]]
     last = pred.obs["target_gene"].iloc[-1]
     pred.obs["target_gene"] = pred.obs["target_gene"].cat.rename_categories({last: last + "-1"})
+    monkeypatch.setattr(Matrix, "lines", lambda _: pytest.fail("X was read"))
     message = refusal(write(pred))
     assert "repeats 1 name: 'SIM00001'" in message
     assert "missing 3 of the 300 expected genes: 'SIM00000', 'SIM00298', 'SIM00299'" in message
@@ -76,110 +128,3 @@ def test_gene_and_label_problems_come_together(pred, write, refusal):
     assert f"in context 'B' is missing 1 of the 18 perturbations expected: '{last}'" in message
     assert f"The nearest match to '{last}-1' is '{last}'" in message
     assert "has 29. Each needs exactly 30" in message
-
-
-def test_numbered_genes_with_names_in_a_column(pred, write, refusal):
-    pred.var["symbol"], pred.var_names = pred.var_names, [str(i) for i in range(pred.n_vars)]
-    message = refusal(write(pred))
-    assert "numbered, not named" in message
-    assert "The names are in var['symbol']" in message
-
-
-@pytest.mark.parametrize(
-    ("edit", "cause"),
-    [
-        (lambda obs: obs.rename(columns={"target_gene": "target"}), "no column 'target_gene'"),
-        (lambda obs: obs.drop(columns="context"), "no column 'context'"),
-        (lambda obs: obs.assign(context="A"), "missing 1 of the 2 contexts expected: 'B'"),
-        (lambda obs: obs.assign(target_gene=obs.target_gene.cat.codes), "holds numbers"),
-        (
-            lambda obs: obs.assign(target_gene=obs.target_gene.mask(obs.index == "cell-9")),
-            "no label for 1 cell, first 'cell-9'",
-        ),
-    ],
-)
-def test_labels(edit, cause, pred, write, refusal):
-    pred.obs = edit(pred.obs)
-    assert cause in refusal(write(pred))
-
-
-def test_values_in_a_layer_and_none_in_x(pred, write, refusal):
-    pred.layers["counts"], pred.X = pred.X, None
-    assert "It does have layers['counts']" in refusal(write(pred))
-
-
-@pytest.mark.parametrize(
-    ("name", "at", "value"),
-    [
-        ("indices", 9, 300),
-        ("indices", 9, -1),
-        ("indptr", 5, 0),
-        ("indptr", -1, 2**30),
-        ("indptr", 0, -5),
-    ],
-)
-def test_corrupt_structure(name, at, value, pred, write, refusal):
-    path = write(pred)
-    with h5py.File(path, "a") as file:
-        file["X"][name][at] = value
-    assert "The matrix X is corrupt" in refusal(path)
-
-
-@pytest.mark.parametrize("kept", [0.999, 0.5, 0.001])
-def test_cut_off(kept, pred, write, refusal):
-    path = write(pred)
-    path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
-    assert "cut off" in refusal(path)
-
-
-def test_a_damaged_compressed_chunk(pred, write, refusal):
-    path = write(pred, compression="gzip")
-    with h5py.File(path, "a") as file:
-        file["X/data"].id.write_direct_chunk((0,), b"not deflated")
-    assert "The file is corrupt" in refusal(path)
-
-
-def test_files_of_other_kinds(tmp_path, refusal):
-    path = tmp_path / "upload"
-    for content, cause in [
-        (b"", "empty"),
-        (b"a,b\n1,2\n", "not HDF5"),
-        (gzip.compress(b"X\n"), "RDS"),
-    ]:
-        path.write_bytes(content)
-        assert cause in refusal(path)
-    with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr("pred.h5ad", "")
-    assert "zip archive" in refusal(path)
-    h5py.File(path, "w").close()
-    assert "not an .h5ad" in refusal(path)
-
-
-@pytest.mark.parametrize("name", ["X", "X/data", "obs", "obs/target_gene/codes", "var/_index"])
-def test_links_to_another_file(name, pred, pred_file, write, refusal):
-    path = write(pred)
-    with h5py.File(path, "a") as file:
-        del file[name]
-        file[name] = h5py.ExternalLink(pred_file, name)
-    assert f"'{name}' is a link" in refusal(path)
-
-
-@pytest.mark.parametrize("kind", ["virtual", "external"])
-def test_values_stored_in_another_file(kind, pred, pred_file, write, refusal):
-    path, shape = write(pred), pred.X.data.shape
-    with h5py.File(path, "a") as file:
-        del file["X/data"]
-        if kind == "virtual":
-            layout = h5py.VirtualLayout(shape, "f4")
-            layout[:] = h5py.VirtualSource(pred_file, "X/data", shape)
-            file.create_virtual_dataset("X/data", layout)
-        else:
-            file.create_dataset("X/data", shape, "f4", external=[(str(pred_file), 0, 4 * shape[0])])
-    assert "not allowed" in refusal(path)
-
-
-def test_declared_size_past_the_limit(pred, write, refusal):
-    path = write(pred)
-    with h5py.File(path, "a") as file:
-        file["X"].attrs["shape"] = (10**12, 300)
-    assert "1,000,000,000,000 cells, and the limit is 1,000,000" in refusal(path)

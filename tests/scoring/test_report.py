@@ -1,13 +1,13 @@
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pytest
-from scipy import stats
 
-from scoring import intervals
-from scoring.metrics.catalog import CATALOG
+from scoring.contrast import contrast
 from scoring.reference import load_reference
 from scoring.report import build_report
+from scoring.resolution import resolve
 from tests.support.screens import RANKED, RANKING
 
 MSE, FIDELITY, NMAE = RANKED[1], RANKED[2], RANKED[5]
@@ -26,7 +26,7 @@ def baseline_plus(reference, **changes):
 
 
 def test_the_baseline_scores_zero_with_no_margin(reference):
-    overall = build_report(reference, baseline_plus(reference), RANKING)[0]["overall"]
+    overall = build_report(reference, baseline_plus(reference), RANKING)[0][0]
     assert overall["score"] == pytest.approx(0, abs=1e-12)
     for name in RANKED:
         assert overall["metrics"][name]["margin_interval"] == [0, 0]
@@ -35,7 +35,7 @@ def test_the_baseline_scores_zero_with_no_margin(reference):
 
 def test_margins_are_paired_and_positive_is_better(reference):
     values = baseline_plus(reference, pds_cosine=0.01, **{NMAE: 0.01})
-    metrics = build_report(reference, values, RANKING)[0]["overall"]["metrics"]
+    metrics = build_report(reference, values, RANKING)[0][0]["metrics"]
     assert metrics["pds_cosine"]["margin_interval"] == pytest.approx([0.01, 0.01])
     assert metrics[NMAE]["margin_interval"] == pytest.approx([-0.01, -0.01])
     assert (metrics["pds_cosine"]["verdict"], metrics[NMAE]["verdict"]) == ("above", "below")
@@ -44,14 +44,14 @@ def test_margins_are_paired_and_positive_is_better(reference):
 
 def test_clamps(reference):
     values = baseline_plus(reference, pds_cosine=5, expr_mse_unbiased_capped=100, **{NMAE: 100})
-    metrics = build_report(reference, values, RANKING)[0]["overall"]["metrics"]
+    metrics = build_report(reference, values, RANKING)[0][0]["metrics"]
     assert (metrics[MSE]["score"], metrics[NMAE]["score"]) == (0, -6)
     assert metrics["pds_cosine"]["score"] > 5
 
 
 def test_a_metric_undefined_everywhere_scores_as_its_worst(reference):
     values = baseline_plus(reference, **{FIDELITY: np.nan})
-    figure = build_report(reference, values, RANKING)[0]["overall"]["metrics"][FIDELITY]
+    figure = build_report(reference, values, RANKING)[0][0]["metrics"][FIDELITY]
     assert (figure["value"], figure["n"]) == (None, 0)
     assert figure["score"] < 0
 
@@ -59,44 +59,65 @@ def test_a_metric_undefined_everywhere_scores_as_its_worst(reference):
 def test_small_subgroups_lose_their_verdict_and_then_their_figures(reference):
     labels = reference.rules.perturbations
     groups = {"four": labels[:4], "nine": labels[4:13], "five": labels[13:]}
-    report, _ = build_report(
+    views, draws = build_report(
         replace(reference, subgroups=groups), baseline_plus(reference), RANKING
     )
-    four, nine, _ = report["parts"][2:]
+    four, nine, five = views[3:]
     assert (four["n"], four["score"], four["metrics"]) == (4, None, {})
+    # The whole less the nine and the five would give the four away.
+    assert (five["score"], five["metrics"]) == (None, {})
+    assert np.isnan([draws[3], draws[5]]).all()
     assert nine["metrics"]["pds_cosine"]["verdict"] is None
     own = [anchors.baseline["pds_cosine"][4:13] for anchors in reference.anchors.values()]
     assert nine["metrics"]["pds_cosine"]["baseline"] == pytest.approx(np.mean(own))
 
 
-def test_a_ratio_of_sums_is_resampled_as_scipy_resamples_it():
-    rng = np.random.default_rng(0)
-    bottom = rng.lognormal(0, 0.7, 200)
-    top = bottom * rng.uniform(0, 1, 200)
-    weights = intervals.draw(np.zeros(200, int), rng).astype(float)
-    draws = CATALOG[MSE].aggregate(
-        dict(zip(CATALOG[MSE].parts, (top, bottom), strict=True)), weights
+def test_a_contrast_is_the_paired_difference_of_two_entries(reference):
+    better = baseline_plus(reference, pds_cosine=0.02, **{NMAE: -0.01})
+    values = (better, baseline_plus(reference))
+    views = tuple(build_report(reference, own, RANKING)[0] for own in values)
+    forward, backward = (contrast(reference, RANKING, values[::k], views[::k]) for k in (1, -1))
+    assert [(own.kind, own.name) for own in forward] == [(v["kind"], v["name"]) for v in views[0]]
+    whole = forward[0]
+    assert list(whole.metrics) == RANKED
+    assert whole.metrics["pds_cosine"].interval == pytest.approx([0.02, 0.02])
+    assert whole.metrics[NMAE].advantage == pytest.approx(0.01)
+    assert (whole.score.first, whole.score.second) == pytest.approx([v[0]["score"] for v in views])
+    assert (whole.metrics[NMAE].verdict, backward[0].metrics[NMAE].verdict) == ("above", "below")
+    assert whole.metrics[FIDELITY].verdict == "not distinguishable"
+    assert (forward[-1].score.n, forward[-1].score.verdict) == (6, None)
+
+
+def test_a_contrast_shows_nothing_that_either_entry_withholds(reference):
+    plain, sparse = baseline_plus(reference), baseline_plus(reference)
+    weak = np.flatnonzero(
+        np.isin(reference.rules.perturbations, reference.subgroups["Weak effects"])
     )
-    theirs = stats.bootstrap(
-        (top, bottom), lambda a, b: a.sum() / b.sum(), paired=True, method="percentile", rng=rng
+    for own in sparse.values():
+        own[FIDELITY][weak[1:]] = np.nan  # its figure would be one perturbation's value
+    views = tuple(build_report(reference, own, RANKING)[0] for own in (plain, sparse))
+    thirds = contrast(reference, RANKING, (plain, sparse), views)[3:]
+    assert [FIDELITY in own.metrics for own in thirds] == [False, False, True]
+    assert [own.score is not None for own in thirds] == [False, False, True]
+
+
+def test_what_the_benchmark_can_resolve(reference):
+    resolution, anchors = resolve(reference, RANKING), reference.anchors.values()
+    found = resolution.metrics[-1]
+    splits = np.array([[split[NMAE] for split in own.replicates] for own in anchors])
+    splits, baselines = map(
+        np.ma.masked_invalid, (splits, [[own.baseline[NMAE]] for own in anchors])
     )
-    tolerance = 0.25 * theirs.standard_error
-    assert intervals.percentile_interval(draws) == pytest.approx(
-        list(theirs.confidence_interval), abs=tolerance
-    )
+    assert found.beats_baseline == pytest.approx((splits < baselines).mean())
+    assert found.points["replicate"] == pytest.approx(splits.mean(axis=2).mean())
+    assert [own.flag for own in resolution.metrics] == [None] * 6
+    assert 0 < resolution.detectable < 0.2
 
+    jaccard = resolution.metrics[4]  # defined everywhere, so its standard error has a formula
+    splits = np.mean([[split[RANKED[4]] for split in own.replicates] for own in anchors], axis=0)
+    error = np.sqrt(np.mean([(a - b).var() / 18 for a, b in combinations(splits, 2)]))
+    assert jaccard.detectable == pytest.approx(2.8 * error, rel=0.05)
 
-def test_draws_keep_each_stratum_at_its_size():
-    strata = np.array([0, 1, 1, 0, 1, 2])
-    times = intervals.draw(strata, np.random.default_rng(0))
-    assert {tuple(np.bincount(strata, row)) for row in times} == {(2, 3, 1)}
-
-
-def test_rank_intervals_separate_real_differences_only():
-    rng = np.random.default_rng(0)
-    difficulty = rng.normal(0, 5, 300)  # shared by all, so pairing cancels it
-    values = difficulty + rng.normal(0, 1, (22, 300)) + np.r_[1, np.zeros(20), -1][:, None]
-    draws = values @ intervals.draw(np.zeros(300, int), rng).T / 300
-    best, *equals, worst = intervals.rank_intervals(values.mean(axis=1), draws)
-    assert (best, worst) == ((1, 1), (22, 22))
-    assert equals.count((2, 21)) >= 17
+    blunt = {p: replace(own, baseline=own.replicates[0]) for p, own in reference.anchors.items()}
+    flags = [own.flag for own in resolve(replace(reference, anchors=blunt), RANKING).metrics]
+    assert any("no better than the baseline" in str(flag) for flag in flags)

@@ -17,7 +17,6 @@ DOCS = Path(__file__).parents[2] / "docs"
         ({"de": {"fdr_scope": "all"}}, "'all' - at `de.fdr_scope`"),
         ({"de": DEParams(backend="deseq2")}, "'deseq2' - at `de.backend`"),
         ({"target_sum": float("nan")}, "`target_sum`"),
-        ({"device": "cuda"}, "CPU only"),
         ({"autodetect_input_type": True}, "set input_type"),
         ({"target_gene_map": {"*": "STAT1"}}, "can only be null"),
         ({"metrics": "everything"}, "no profile 'everything'"),

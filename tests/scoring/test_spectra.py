@@ -8,6 +8,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
+from benchmarks.processes import cellboard
 from scoring import EvalConfig, InputError, compute_metrics
 from scoring.build import build_reference
 from scoring.designs import mlp
@@ -20,7 +21,6 @@ from scoring.reference import load_reference
 from scoring.simulate import Simulation
 from tests.support import needs
 from tests.support.oracle import ours
-from tests.support.processes import cellboard
 from tests.support.screens import score
 
 LEVELS = [0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7]
@@ -168,7 +168,7 @@ def test_an_entry_is_scored_over_cells_and_genes(raw, folder, logs, tmp_path):
 
     value, table = area(errors(lambda name, label: means.loc[name, label].to_numpy()))
     baseline = area(errors(lambda *_: logs["ctrl"].mean(axis=0)))[0]
-    overall = score(tmp_path / "pred.h5ad", folder, tmp_path, RANKING)["report"]["overall"]
+    overall = score(tmp_path / "pred.h5ad", folder, tmp_path, RANKING)["views"][0]
     figure = overall["metrics"]["spectra_mse"]
     assert list(figure["by_split"].values()) == pytest.approx(table.ravel())
     assert (overall["score"], figure["margin"]) == pytest.approx((value, baseline - value))

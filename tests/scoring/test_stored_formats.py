@@ -22,7 +22,7 @@ def test_format(version, gone, tmp_path):
     shutil.unpack_archive(STORED / f"format-{version}.zip", tmp_path)
     (tmp_path / gone).rename(tmp_path / "elsewhere")
     result = score(*(tmp_path / name for name in ("upload.h5ad", "reference", "summaries")))
-    overall = result["report"]["overall"]
+    overall = result["views"][0]
     found = {name: figure["value"] for name, figure in overall["metrics"].items()}
     found["score"], (found["low"], found["high"]) = overall["score"], overall["score_interval"]
     assert found == pytest.approx(json.loads((tmp_path / "expected.json").read_text()), abs=1e-9)

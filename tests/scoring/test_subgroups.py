@@ -33,6 +33,7 @@ def test_as_spreadsheets_save_it(read, text):
     [
         (b"A,x\nB,y\n", "no subgroup for 1 perturbation: 'C'"),
         (b"A,x\nB,y\nC,y\nA,y\n", "line 4: 'A' is in two subgroups"),
+        (b"A,x\nB,y\nC.,y\n", r"The nearest match to 'C' is 'C\.'"),
         (b"A,x\nB\nC,y\n", "line 2: found only 'B'"),
         (b"", "names none of 'A', 'B', 'C'"),
         ("A,x".encode("utf-16"), "not UTF-8"),
@@ -54,5 +55,5 @@ def test_among_several_columns_the_header_decides(tmp_path):
 
 def test_two_spellings_of_a_subgroup_do_not_become_two_subgroups(tmp_path):
     (tmp_path / "groups.csv").write_text("A,Kinases\nB,kinases.\n")
-    with pytest.raises(InputError, match=r"line 2: 'kinases\.' is nearly 'Kinases'"):
+    with pytest.raises(InputError, match=r"'kinases\.' is nearly 'Kinases'"):
         read_subgroups(tmp_path / "groups.csv", ["A", "B"])

@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 from scipy import sparse
 
+from benchmarks.processes import cellboard
 from scoring import (
     EvalConfig,
     FilterParams,
@@ -23,7 +24,6 @@ from scoring.partition import aggregate_partials
 from scoring.scale import score_streaming
 from tests.support import needs
 from tests.support.oracle import assert_same_rows, column
-from tests.support.processes import cellboard
 
 pytestmark = pytest.mark.filterwarnings("ignore:No measured gene")
 

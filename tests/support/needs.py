@@ -2,10 +2,11 @@
 
 import importlib.util
 import os
-import shutil
 from pathlib import Path
 
 import pytest
+
+from benchmarks.processes import find_program
 
 DATA = Path(__file__).parents[3] / "shared" / "data"
 DATLINGER = "datlinger2021_7500x2000_counts.h5ad"
@@ -21,9 +22,8 @@ def data(name):
     return DATA / name if (DATA / name).exists() else absent(f"{DATA / name} is not here")
 
 
-def program(name, *more_folders):
-    path = os.pathsep.join([os.environ["PATH"], *map(str, more_folders)])
-    return shutil.which(name, path=path) or absent(f"{name} is not installed")
+def program(name):
+    return find_program(name) or absent(f"{name} is not installed")
 
 
 def module(name):

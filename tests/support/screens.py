@@ -15,22 +15,22 @@ SCREEN = Simulation(
 )
 
 
-def score(upload, reference, scratch, ranking=RANKING, mean_only=False):
-    job = {"upload": upload, "reference": reference, "summaries": scratch}
+def score(upload, reference, scratch, ranking=RANKING, mean_only=False, device="cpu"):
+    paths = {"upload": str(upload), "reference": str(reference), "summaries": str(scratch)}
     return score_entry(
-        {name: str(path) for name, path in job.items()} | vars(ranking) | {"mean_only": mean_only}
+        paths | vars(ranking) | {"mean_only": mean_only, "known": None, "device": device}
     )
 
 
 def flat(result):
     """A result's per-perturbation values and overall score, by name."""
     values = {
-        (panel, metric, label): value
-        for panel, metrics in result["values"].items()
+        (panel, metric, position): value
+        for panel, metrics in result["measured"]["values"].items()
         for metric, own in metrics.items()
-        for label, value in own.items()
+        for position, value in enumerate(own)
     }
-    return values | {"score": result["report"]["overall"]["score"]}
+    return values | {"score": result["views"][0]["score"]}
 
 
 def with_matrix(adata, matrix):
@@ -63,3 +63,15 @@ def unequal_screen(folder):
     real, rng = anndata.read_h5ad(folder / "real.h5ad"), np.random.default_rng(0)
     kept = np.flatnonzero(rng.random(real.n_obs) < np.linspace(1, 0.1, real.n_obs))
     return anndata.read_h5ad(folder / "pred.h5ad"), real[rng.permutation(kept)].copy()
+
+
+def with_secrets(real, hidden):
+    """Other values in the `hidden` cells, and more in every place that a download leaves out."""
+    copy = real.copy()
+    changed = np.repeat(np.asarray(hidden), np.diff(copy.X.indptr))
+    copy.X.data[changed] = np.roll(copy.X.data[changed], 1)
+    copy.obs_names = "barcode-" + copy.obs_names
+    copy.obs["depth"], copy.var["mean"] = np.ravel(copy.X.sum(1)), np.ravel(copy.X.mean(0))
+    copy.layers["counts"], copy.obsm["X_pca"] = copy.X, copy.X[:, :2].toarray()
+    copy.uns["answers"], copy.raw = copy.X.data[changed], copy.copy()
+    return copy

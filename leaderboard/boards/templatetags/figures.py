@@ -29,8 +29,8 @@ def significant(value: float | None) -> str:
 
 
 @register.filter
-def of(numbers: dict[str, float | None], name: str) -> float | None:
-    return numbers[name]
+def of(by_name: dict[str, object], name: str) -> object:
+    return by_name.get(name)
 
 
 @register.filter
@@ -38,3 +38,14 @@ def how_many(ends: list[int]) -> str:
     """Cells per perturbation, from the fewest to the most."""
     span = " to ".join(f"{end:,}" for end in dict.fromkeys(ends))
     return f"{span} cell{'' if span == '1' else 's'}"
+
+
+@register.filter
+def percent(share: float | None) -> str:
+    return number(None) if share is None else f"{share:.0%}"
+
+
+@register.filter
+def duration(seconds: float) -> str:
+    size, unit = (3600, "h") if seconds >= 7200 else (60, "min") if seconds >= 120 else (1, "s")
+    return f"{seconds / size:.0f} {unit}"

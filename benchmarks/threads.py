@@ -1,0 +1,42 @@
+"""Time `cellboard run` on one thread and on two. Exits with 1 if the second adds too little.
+
+uv run python -m benchmarks.threads FOLDER
+"""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from benchmarks.commands import cached_run
+from benchmarks.workloads import prepare
+
+AT_LEAST = 1.7
+
+
+def main(
+    folder: Annotated[Path, typer.Argument(help="Keeps the workloads: about 13 GB.")],
+    workload: str = "context",
+) -> None:
+    def seconds(name: str) -> list[float]:
+        data, found = prepare(name, folder), []
+        with tempfile.TemporaryDirectory(dir=data) as scratch:
+            for threads in "12":
+                os.environ.update(NUMBA_NUM_THREADS=threads, OPENBLAS_NUM_THREADS=threads)
+                found.append(cached_run("cellboard", data, Path(scratch), repeats=5).seconds)
+        return found
+
+    start_up, (one, two) = seconds("tiny"), seconds(workload)
+    bare = (one - start_up[0]) / (two - start_up[1])
+    print(
+        "| Workload | One thread | Two threads | Ratio | Without start-up |\n|---|--:|--:|--:|--:|"
+    )
+    print(f"| {workload} | {one:.2f} s | {two:.2f} s | {one / two:.2f}x | {bare:.2f}x |")
+    sys.exit(f"Missed: the target is {AT_LEAST}x" if one / two < AT_LEAST else 0)
+
+
+if __name__ == "__main__":
+    typer.run(main)

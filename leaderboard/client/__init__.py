@@ -1,0 +1,1 @@
+"""A participant's side of the API. Nothing here imports Django."""

@@ -1,0 +1,134 @@
+"""The loops that keep running: workers, and the chores that mend and tidy."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from datetime import timedelta
+from typing import NoReturn
+
+from django.conf import settings
+from django.db import close_old_connections
+from django.db.models.functions import Now
+
+from leaderboard.challenges.phases import reveal_due
+from leaderboard.evaluations import broker, queue, rescoring
+from leaderboard.evaluations.isolation import Isolated
+from leaderboard.evaluations.models import Worker
+from leaderboard.evaluations.worker import own_name, work_once
+from leaderboard.submissions import retention
+from leaderboard.submissions.intake import expire_uploads
+from leaderboard.submissions.notices import tell_finished
+from scoring.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+_SWEEP_SECONDS = 5
+_TIDY_SECONDS = 600
+_POLL_SECONDS = 1
+#: A worker that has been silent for this long is taken to be gone.
+SILENT = timedelta(seconds=30)
+
+
+def sweep() -> None:
+    """Mend whatever a dead worker left undone, and do what has become due."""
+    queue.recover_expired()
+    expire_uploads()
+    rescoring.publish_due()
+    reveal_due()
+
+
+def tidy() -> None:
+    retention.purge_expired()
+    retention.clear_scratch()
+    Worker.objects.filter(seen__lt=Now() - SILENT).delete()
+
+
+def schedule() -> NoReturn:
+    """All the chores. They are safe to do in several processes at once."""
+    _in_background(tidy, _TIDY_SECONDS)
+    _in_background(tell_finished, _SWEEP_SECONDS)
+    _repeat(sweep, _SWEEP_SECONDS)
+
+
+def work_locally() -> NoReturn:
+    """The embedded worker, which needs no broker."""
+    work = _Work()
+
+    def step() -> None:
+        broker.local_wake.clear()
+        if not work.once():
+            close_old_connections()
+            broker.local_wake.wait(_POLL_SECONDS)
+
+    _repeat(step, pause=0)
+
+
+def work_with_celery() -> None:
+    app, work = broker.celery_app(), _Work()
+
+    def task() -> None:
+        close_old_connections()
+        if any(own[1:2].exists() for own in queue.waiting()):
+            broker.wake_a_worker()  # one message may stand for many jobs: pass it on
+        work.once()
+
+    def catch_up() -> None:
+        """Messages can be lost, and the broker can be down."""
+        while work.once():
+            pass
+
+    app.task(name=broker.TASK)(task)
+    _in_background(catch_up, _SWEEP_SECONDS)
+    # One job at a time, since each uses every core. A thread, since a forked pool cannot have
+    # children of its own.
+    options = ["--pool=threads", "--concurrency=1", "--without-gossip", "--without-mingle"]
+    try:
+        app.worker_main(["worker", *options, f"--hostname=celery@{own_name()}", "--loglevel=INFO"])
+    finally:
+        work.run.close()
+
+
+class _Work:
+    """One job at a time, on this process's device, with the chores on the side."""
+
+    def __init__(self) -> None:
+        self.run, self._turn = Isolated(), threading.Lock()
+        threading.Thread(target=schedule, daemon=True).start()
+        self._device, self._label = self._checked_device()
+        _in_background(self._check_in, _SWEEP_SECONDS)
+
+    def once(self) -> bool:
+        with self._turn:
+            return work_once(self.run, self._device)
+
+    def _checked_device(self) -> tuple[str, str]:
+        """The child does the checking, so that this process never holds a GPU."""
+        found = self.run({"task": "device", "device": settings.DEVICE}, lambda _progress: None)
+        if "result" not in found:
+            self.run.close()
+            why = found.get("refused") or [found.get("retry") or found["failed"]]
+            raise InputError("This worker takes no work: its device failed the check.", *why)
+        device, label = found["result"]
+        return device, label
+
+    def _check_in(self) -> None:
+        present = {"device": self._label, "seen": Now()}
+        if not Worker.objects.filter(name=own_name()).update(**present):
+            Worker.objects.create(name=own_name(), **present)
+
+
+def _in_background(step: Callable[[], None], pause: float) -> None:
+    threading.Thread(target=_repeat, args=(step, pause), daemon=True).start()
+
+
+def _repeat(step: Callable[[], None], pause: float) -> NoReturn:
+    while True:
+        try:
+            close_old_connections()
+            step()
+            close_old_connections()
+        except Exception:
+            logger.exception("Met an error, and carrying on")
+            time.sleep(_POLL_SECONDS)
+        time.sleep(pause)

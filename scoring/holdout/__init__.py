@@ -1,0 +1,1 @@
+"""Divide one screen into training, validation and final sets, by target gene."""

@@ -1,0 +1,14 @@
+"""The starter kit of a phase: the only part of a Reference that may leave the server."""
+
+#: In the order that pages list them.
+FILES = {
+    "manifest.json": "The contexts, columns and sizes, as in Arc's bundle",
+    "gene_names.csv": "The genes to predict",
+    "pert_counts.csv": "The perturbations to predict, and the cells required of each",
+    "split.json": "The training and test labels",
+    "controls.h5ad": "The control cells",
+    "training.h5ad": "The controls and the training perturbations",
+    "rules.json": "All that the commands check and prep need to know",
+    "make_entry.py": "A short script that writes a valid entry",
+}
+RULES, CONTROLS, TRAINING = "rules.json", "controls.h5ad", "training.h5ad"

@@ -1,0 +1,1 @@
+"""Turn a model's output into a valid entry. Every change is asked for, and is reported."""
