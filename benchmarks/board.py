@@ -14,7 +14,8 @@ import numpy as np
 import typer
 
 from benchmarks.processes import cellboard, serving
-from benchmarks.sites import judge, own_site, tokens
+from benchmarks.sites import own_site, tokens
+from benchmarks.verdicts import conclude
 from leaderboard.client.remote import Remote
 from leaderboard.client.sending import send
 from scoring.simulate import Simulation
@@ -49,7 +50,12 @@ def main(folder: Annotated[Path, typer.Argument(help="For scratch files.")]) -> 
         board, local = f"{web.address}/challenges/cup/", Client(HTTP_HOST="127.0.0.1")
 
         def new_score() -> None:
-            send(Remote(web.address, "cup", token=tokens(1)[0]), scratch / "pred.h5ad", {}, bool)
+            send(
+                Remote(web.address, "cup", token=tokens(1)[0]),
+                scratch / "pred.h5ad",
+                {},
+                lambda _: None,
+            )
             work_once(cast(Runner, tasks.attempt))
 
         def queries() -> int:
@@ -78,7 +84,7 @@ def main(folder: Annotated[Path, typer.Argument(help="For scratch files.")]) -> 
                 answers = [staff.get(board + path).raise_for_status() for _ in range(6)]
                 first, *rest = (1000 * own.elapsed.total_seconds() for own in answers)
                 print(f"| `{path}` | {first:.0f} ms | {np.median(rest):.0f} ms |")
-    judge(
+    conclude(
         {
             f"the board takes {few} queries with one entry, and {many} with all": few == many,
             f"p95 is {visitors * 1000:.0f} ms at {READERS} readers": visitors < 0.1,
@@ -98,7 +104,7 @@ def _populate(phase: "Phase") -> None:
     from leaderboard.teams.models import Team
 
     real, rng = Part.objects.get(scope=0), np.random.default_rng(0)
-    draws = np.frombuffer(real.draws, "<f8")
+    draws, measured = np.frombuffer(real.draws, "<f8"), real.result.measured
     with phase.challenge.changing():
         for number in range(TEAMS):
             team = Team.objects.create(challenge=phase.challenge, name=f"Simulated team {number}")
@@ -120,6 +126,7 @@ def _populate(phase: "Phase") -> None:
                 view = real.view | {"score": own.score, "score_interval": ends}
                 parts.append(Part(result=result, scope=0, view=view, draws=moved.tobytes()))
             Part.objects.bulk_create(parts)
+            Result.objects.filter(pk=results[shifts.argmax()].pk).update(measured=measured)
             Evaluation.objects.bulk_update(scored, ["result", "score", "state"])
     with connection.cursor() as cursor:
         cursor.execute("VACUUM ANALYZE")

@@ -16,7 +16,7 @@ from scipy.special import expit
 
 from benchmarks.verdicts import conclude
 from scoring.arrays import Floats
-from scoring.build import _draw, _records
+from scoring.build import as_records, draw_resamples
 from scoring.config import EvalConfig
 from scoring.contrast import contrast
 from scoring.genes import Genes
@@ -98,14 +98,14 @@ class Study:
         rules = Rules(Genes(labels, []), self._panels, "target", "", "context", values, False)
         low, high = self.entry(_BASELINE), self.entry(_REPLICATE)
         anchors = {
-            p: Anchors(_records(low[p]), [_records(high[p])], _records(high[p]), {}, {})
+            p: Anchors(as_records(low[p]), [as_records(high[p])], as_records(high[p]), {}, {})
             for p in self._panels
         }
         ends = np.cumsum(case.subgroups, dtype=int).tolist()
         groups = {
             f"{n}": labels[end - n : end] for n, end in zip(case.subgroups, ends, strict=True)
         }
-        draws = _draw(rules, groups, rng)
+        draws = draw_resamples(rules, groups, rng)
         self.reference = Reference(rules, config, "", anchors, groups, True, draws, draws)
 
     def entry(self, skill: float) -> dict[str, Values]:

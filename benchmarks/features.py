@@ -3,7 +3,6 @@
 uv run --group oracles python -m benchmarks.features FOLDER
 """
 
-import sys
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -14,6 +13,7 @@ import typer
 
 from benchmarks.commands import cached_run, reference_points
 from benchmarks.timing import Timing
+from benchmarks.verdicts import conclude
 from benchmarks.workloads import prepare
 
 FULL_AT_MOST = 1.3
@@ -54,9 +54,7 @@ def main(folder: Annotated[Path, typer.Argument(help="Keeps the workloads: about
         f"reference points are {faster:.1f}x as fast as cell-eval2's": faster >= POINTS_AT_LEAST,
         f"a context's reference points take {peak:.2f} GB": peak < POINTS_GB,
     }
-    for finding, met in verdicts.items():
-        print(f"{'Met' if met else 'Missed'}: {finding}")
-    sys.exit(not all(verdicts.values()))
+    conclude(verdicts)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """A site for a benchmark, which this process can also reach through Django."""
 
 import os
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,9 +30,3 @@ def tokens(n: int) -> list[str]:
 
     first = User.objects.count()
     return [ApiToken.issue(User.objects.create(username=f"user{first + i}")) for i in range(n)]
-
-
-def judge(verdicts: dict[str, bool]) -> None:
-    for finding, met in verdicts.items():
-        print(f"{'Met' if met else 'Missed'}: {finding}")
-    sys.exit(not all(verdicts.values()))

@@ -4,7 +4,6 @@ uv run python -m benchmarks.threads FOLDER
 """
 
 import os
-import sys
 import tempfile
 from pathlib import Path
 from typing import Annotated
@@ -12,6 +11,7 @@ from typing import Annotated
 import typer
 
 from benchmarks.commands import cached_run
+from benchmarks.verdicts import conclude
 from benchmarks.workloads import prepare
 
 AT_LEAST = 1.7
@@ -35,7 +35,7 @@ def main(
         "| Workload | One thread | Two threads | Ratio | Without start-up |\n|---|--:|--:|--:|--:|"
     )
     print(f"| {workload} | {one:.2f} s | {two:.2f} s | {one / two:.2f}x | {bare:.2f}x |")
-    sys.exit(f"Missed: the target is {AT_LEAST}x" if one / two < AT_LEAST else 0)
+    conclude({f"two threads give {one / two:.2f}x": one / two >= AT_LEAST})
 
 
 if __name__ == "__main__":

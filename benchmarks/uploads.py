@@ -16,7 +16,8 @@ import httpx
 import typer
 
 from benchmarks.processes import Service, cellboard, serving
-from benchmarks.sites import judge, own_site, tokens
+from benchmarks.sites import own_site, tokens
+from benchmarks.verdicts import conclude
 from benchmarks.workloads import prepare
 from leaderboard.checksum import BLOCK, Checksum, checksum_of
 from leaderboard.client.remote import Remote
@@ -41,7 +42,7 @@ def main(
             sending, peak, intact = _cut_upload(web, file, checksum)
             arrived, slowest = _crowd(web)
     print(f"{gb:g} GB: copied and hashed in {copying:.1f} s, uploaded in {sending:.1f} s")
-    judge(
+    conclude(
         {
             "it arrived intact, cut three times and with a restart": intact,
             f"the upload has {copying / sending:.2f} of the copy's speed": sending <= 2 * copying,

@@ -5,7 +5,9 @@ from pathlib import Path
 
 import anndata
 import numpy as np
+import typer
 
+from scoring.h5ad import vcc
 from scoring.simulate import Simulation
 
 WORKLOADS = {
@@ -41,8 +43,15 @@ def _tiled(cells: anndata.AnnData, path: Path) -> None:
     cells.write_h5ad(path)
 
 
+def _vcc(cells: anndata.AnnData, path: Path) -> None:
+    """An archive is known by its content, so it can keep the name."""
+    cells.write_h5ad(plain := path.with_name("plain.h5ad"))
+    vcc.pack(plain, path, {}) if path.stem == "pred" else plain.rename(path)
+
+
 #: The small workload in other forms. "dense" is scored with `--input-type lognorm`.
 FORMS: dict[str, Callable[[anndata.AnnData, Path], None]] = {
+    "vcc": _vcc,
     "gzip": _gzip,
     "dense": _dense_logs,
     "tiled": _tiled,
@@ -73,3 +82,7 @@ def _reformed(name: str, parent: Path) -> Path:
             FORMS[name](anndata.read_h5ad(prepare("small", parent) / file), draft / file)
         draft.rename(folder)
     return folder
+
+
+if __name__ == "__main__":
+    typer.run(prepare)

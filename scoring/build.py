@@ -81,9 +81,9 @@ def build_reference(
             if kind == "spectra":
                 overall = within = intervals.reweight(len(rules.perturbations), rng)
             else:
-                within = _draw(rules, groups, rng)
+                within = draw_resamples(rules, groups, rng)
                 # Stratifying by measured effect strength would make the intervals too narrow.
-                overall = within if fixed else _draw(rules, {}, rng)
+                overall = within if fixed else draw_resamples(rules, {}, rng)
             key = _summary_key(truth, config)
             built = Reference(rules, settings, key, anchors, groups, bool(fixed), overall, within)
             store.save(draft, built)
@@ -120,7 +120,7 @@ def _fitted(
 ) -> Anchors:
     real, metrics = truth.summary(panel), available(screen.config.dialect)
     rows = {
-        name: _records(measure(Comparison(own, real, truth.rules.genes, screen.config), metrics))
+        name: as_records(measure(Comparison(own, real, truth.rules.genes, screen.config), metrics))
         for name, own in baselines.of(truth.rules.splits[panel], real).items()
     }
     progress.reached(1)
@@ -133,7 +133,7 @@ def _anchors(screen: Screen, panel: str, truth: Truth, progress: Progress) -> An
     summary, cells = real.summary, truth.rules.cells or 1
 
     def scored(entry: Summary) -> Array:
-        return _records(
+        return as_records(
             measure(Comparison(entry, summary, truth.rules.genes, screen.config), metrics)
         )
 
@@ -142,14 +142,14 @@ def _anchors(screen: Screen, panel: str, truth: Truth, progress: Progress) -> An
     tricks = {name: scored(entry) for name, entry in cheap}
     del real, cheap  # the halves bring control indexes of their own
     replicates = [
-        _records(replicate_values(screen, panel, summary, metrics, seed, step))
+        as_records(replicate_values(screen, panel, summary, metrics, seed, step))
         for seed, step in zip(split_seeds(SEED), steps, strict=True)
     ]
     ceiling = ceiling_values(screen, panel, metrics, SEED, last)
-    return Anchors(baseline, replicates, _records(ceiling), {}, tricks)
+    return Anchors(baseline, replicates, as_records(ceiling), {}, tricks)
 
 
-def _records(values: Values) -> Array:
+def as_records(values: Values) -> Array:
     return np.asarray(np.rec.fromarrays(list(values.values()), [(name, float) for name in values]))
 
 
@@ -163,7 +163,7 @@ def _effect_strength(truth: Truth, config: EvalConfig) -> dict[str, float]:
     return {label: fmean(own) for label, own in distances.items()}
 
 
-def _draw(rules: Rules, subgroups: Subgroups, rng: np.random.Generator) -> Array:
+def draw_resamples(rules: Rules, subgroups: Subgroups, rng: np.random.Generator) -> Array:
     """Within subgroups. Labels with one target, such as a gene's guides, are drawn together."""
     stratum = {label: i for i, labels in enumerate(subgroups.values()) for label in labels}
     units: dict[tuple[int, str], int] = {}

@@ -98,8 +98,11 @@ def blocks(source: Rows, rows: Ints, most_rows: int = moments.MAX_ROWS) -> Itera
     """Cut rows into even parts, each small enough to hold in memory and to hand to a kernel."""
     by_values = -(-int(source.stored[rows].sum()) // BLOCK_VALUES)
     by_rows = -(-len(rows) // min(most_rows, moments.MAX_ROWS))
-    if len(rows):
-        yield from np.array_split(rows, min(len(rows), max(by_values, by_rows)))
+    for part in np.array_split(rows, min(len(rows), max(by_values, by_rows))) if len(rows) else ():
+        if len(part) > 1 and source.stored[part].sum() > 2 * BLOCK_VALUES:  # very uneven rows
+            yield from blocks(source, part, most_rows)
+        else:
+            yield part
 
 
 def runs(rows: Ints) -> tuple[Ints, Ints]:

@@ -1,5 +1,9 @@
 """The API's routers, and the shape of its refusals."""
 
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
+
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
@@ -8,9 +12,26 @@ from ninja.errors import AuthenticationError, ValidationError
 
 from leaderboard.api import challenges, entries, people, tus
 from leaderboard.api.manual import operations, schemas
+from leaderboard.refusals import RefusalError
+from leaderboard.submissions.transfers import turn_of
 from scoring.errors import InputError
 
 api = NinjaAPI(title="Cellboard", version="1", docs_url=None, urls_namespace="api")
+
+
+def _in_turn(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    def taking_turns(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        with ExitStack() as held:
+            try:
+                held.enter_context(turn_of(request))
+            except RefusalError as error:
+                return _refusal(error.status, *error.problems)
+            return view(request, **arguments)
+
+    return taking_turns
+
+
+tus.router.add_decorator(_in_turn, mode="view")
 for module in (challenges, tus, entries, people):
     api.add_router("", module.router)
 

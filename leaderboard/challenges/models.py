@@ -97,7 +97,7 @@ class Screen(models.Model):
     key = models.UUIDField(default=uuid.uuid4, unique=True)
     size = models.BigIntegerField(default=0)
     checksum = models.CharField(max_length=64)
-    #: A `scoring.holdout.survey.Survey`, once a worker has looked.
+    #: A `scoring.holdout.labels.Survey`, once a worker has looked.
     survey = models.JSONField(null=True)
     #: Of a training set alone: by context, its targets.
     trains = models.JSONField(null=True)

@@ -5,11 +5,13 @@ import os
 import sys
 import tempfile
 import threading
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from queue import SimpleQueue
 from typing import Any
 
 from leaderboard.evaluations.tasks import attempt
+from scoring.errors import InputError
 from scoring.summarise import warm_up
 
 
@@ -29,7 +31,8 @@ def main(parent: Connection) -> None:
             os._exit(1)  # the parent has gone
 
     threading.Thread(target=listen, daemon=True).start()
-    warm_up()
+    with suppress(InputError):  # the check of the device says why
+        warm_up(os.environ.get("CELLBOARD_DEVICE", "auto"))
     while True:
         order = json.loads(orders.get())
         tempfile.tempdir = order["scratch"]

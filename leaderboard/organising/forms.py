@@ -38,7 +38,8 @@ class ChallengeForm(forms.ModelForm):  # type: ignore[type-arg]
         }
 
     def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, **options | {"label_suffix": ""})
+        super().__init__(*args, **options)
+        self.label_suffix = ""
         if self.instance.pk:
             del self.fields["slug"]
             self.fields["people"].required = False
@@ -85,7 +86,8 @@ class PhaseForm(forms.ModelForm):  # type: ignore[type-arg]
         }
 
     def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, **options | {"label_suffix": ""})
+        super().__init__(*args, **options)
+        self.label_suffix = ""
         if self.instance.submissions.exists():
             self.fields["blind"].disabled = True
             self.fields["blind"].help_text = "It is fixed once the phase has entries."

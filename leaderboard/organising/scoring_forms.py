@@ -14,8 +14,8 @@ from leaderboard.evaluations import rescoring
 from leaderboard.evaluations.preparing import Setup
 from scoring.config import EvalConfig, parse_yaml
 from scoring.errors import InputError
+from scoring.holdout.labels import Survey, looks_like_control
 from scoring.holdout.plan import SETS, Plan
-from scoring.holdout.survey import Survey, looks_like_control
 from scoring.metrics.catalog import available
 from scoring.presets import PRESETS
 from scoring.ranking import Ranking

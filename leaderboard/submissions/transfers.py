@@ -26,6 +26,8 @@ _CHECKPOINT_SECONDS = 5
 _CHECKPOINT_BYTES = 512 << 20
 
 _slots = threading.BoundedSemaphore(MOST_AT_ONCE)
+# At a deadline hundreds come at once. Were all to use the database, pages would wait behind them.
+_turns = threading.BoundedSemaphore(2)
 
 
 @contextmanager
@@ -38,6 +40,24 @@ def _slot(request: HttpRequest) -> Iterator[None]:
         yield
     finally:
         _slots.release()
+
+
+@contextmanager
+def turn_of(request: HttpRequest) -> Iterator[None]:
+    """Around the whole of any request about an upload."""
+    with _slot(request), _turns:
+        yield
+
+
+@contextmanager
+def _aside() -> Iterator[None]:
+    """Give up the turn, and the database's connection, while waiting for the network or disk."""
+    close_old_connections()
+    _turns.release()
+    try:
+        yield
+    finally:
+        _turns.acquire()
 
 
 class Download(io.FileIO):
@@ -57,7 +77,7 @@ def receive(request: HttpRequest, upload: Upload, offset: int, length: int) -> N
     """Write the request's body from `offset`, hashing it. Whatever arrives is kept."""
     if offset + length > upload.size:
         raise RefusalError(413, "That is more bytes than the upload was created with.")
-    with _slot(request), _exclusively(upload) as file:
+    with _exclusively(upload) as file:
         if not Upload.objects.filter(pk=upload.pk).exists():
             raise RefusalError(410, intake.GONE)
         upload.refresh_from_db(fields=["received", "digests", "finished"])
@@ -68,17 +88,23 @@ def receive(request: HttpRequest, upload: Upload, offset: int, length: int) -> N
         checksum = Checksum(bytes(upload.digests))
         checksum.update(os.pread(file.fileno(), offset - checksum.size, checksum.size))
         file.seek(offset)
-        close_old_connections()  # other requests need it while this one waits for bytes
-        due = time.monotonic() + _CHECKPOINT_SECONDS
-        for piece in _pieces(request):
+        pieces = _pieces(request)
+        while _write_some(pieces, file, checksum):
+            _checkpoint(upload, checksum)
+
+
+def _write_some(pieces: Iterator[bytes], file: io.BufferedRandom, checksum: Checksum) -> bool:
+    """Until a checkpoint is due. Bytes are acknowledged only once they are on the disk."""
+    start, due = checksum.size, time.monotonic() + _CHECKPOINT_SECONDS
+    with _aside():
+        for piece in pieces:
             file.write(piece)
             checksum.update(piece)
-            much = checksum.size - upload.received >= _CHECKPOINT_BYTES
-            if (much or time.monotonic() > due) and checksum.size < upload.size:
-                _checkpoint(upload, file, checksum)
-                due = time.monotonic() + _CHECKPOINT_SECONDS
-        if checksum.size > upload.received or not upload.size:
-            _checkpoint(upload, file, checksum)
+            if checksum.size - start >= _CHECKPOINT_BYTES or time.monotonic() > due:
+                break
+        file.flush()
+        os.fsync(file.fileno())
+    return checksum.size > start
 
 
 @contextmanager
@@ -106,12 +132,9 @@ def _pieces(request: HttpRequest) -> Iterator[bytes]:
                 connection.shutdown(socket.SHUT_RD)
 
 
-def _checkpoint(upload: Upload, file: io.BufferedRandom, checksum: Checksum) -> None:
-    """Bytes are acknowledged only once they are on the disk."""
+def _checkpoint(upload: Upload, checksum: Checksum) -> None:
     if upload.expires <= timezone.now():
         raise RefusalError(410, intake.GONE)
-    file.flush()
-    os.fsync(file.fileno())
     if checksum.size == upload.size:
         intake.finish(upload, checksum.hexdigest())
         return
@@ -119,4 +142,3 @@ def _checkpoint(upload: Upload, file: io.BufferedRandom, checksum: Checksum) -> 
     reached = {"received": upload.received, "touched": upload.touched}
     if not Upload.objects.filter(pk=upload.pk).update(digests=bytes(checksum.digests), **reached):
         raise RefusalError(410, intake.GONE)
-    close_old_connections()

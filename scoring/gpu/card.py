@@ -45,8 +45,8 @@ def find_card(choice: str) -> Card | None:
     found = None if choice == "cpu" else _card_or_why_not()
     if choice == "cuda" and isinstance(found, str):
         raise InputError(
-            f"The device is 'cuda', but no GPU can be used: {found}. It takes an NVIDIA driver, "
-            "the CUDA 12 toolkit and CuPy: run `pip install 'cellboard[gpu]'`. Or set the device "
+            f"The device is 'cuda', but no GPU can be used: {found}. It takes an NVIDIA driver "
+            "for CUDA 12, and CuPy: run `pip install 'cellboard[gpu]'`. Or set the device "
             "to 'cpu'."
         )
     return found if isinstance(found, Card) else None

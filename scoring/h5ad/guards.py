@@ -68,8 +68,11 @@ def member(group: h5py.Group, name: str) -> Any:
 
 
 def self_contained(node: Any) -> Any:
-    if isinstance(node, h5py.Dataset) and (node.is_virtual or node.external):
-        raise _points_elsewhere(node.name)
+    if isinstance(node, h5py.Dataset):
+        # `is_virtual` would keep the list of its sources open, which crashes HDF5 at exit.
+        virtual = node.id.get_create_plist().get_layout() == h5py.h5d.VIRTUAL
+        if virtual or node.external:
+            raise _points_elsewhere(node.name)
     # A chunk is unpacked whole, however little of it is wanted.
     chunks = getattr(node, "chunks", None)
     if chunks and math.prod(chunks) * node.dtype.itemsize > _MOST_CHUNK_BYTES:

@@ -1,39 +1,15 @@
 """What a screen holds, for an organiser to choose from."""
 
-import re
 from pathlib import Path
-from typing import TypedDict
 
 import numpy as np
 
 from scoring.errors import InputError
 from scoring.h5ad.file import open_h5ad
+from scoring.holdout.labels import Survey, SurveyedColumn, looks_like_control, looks_unassigned
 
 _MOST_COLUMNS = 200
 _MOST_LABELS = 30
-_CONTROL = re.compile(r"non.?target|^neg|\b(nt|ntc)\b|^ntc?_|ctrl|control|safe|scramble|dmso", re.I)
-_UNASSIGNED = re.compile(r"unassigned|unknown|multiplet|doublet|ambiguous|none|nan|na|\*", re.I)
-
-
-class SurveyedColumn(TypedDict):
-    distinct: int
-    #: Cells by label: the commonest labels, and any that look like controls or like no label.
-    labels: dict[str, int]
-
-
-class Survey(TypedDict):
-    cells: int
-    genes: int
-    layers: list[str]
-    columns: dict[str, SurveyedColumn]
-
-
-def looks_like_control(label: str) -> bool:
-    return bool(_CONTROL.search(label)) and "+" not in label
-
-
-def looks_unassigned(label: str) -> bool:
-    return bool(_UNASSIGNED.fullmatch(label))
 
 
 def survey(path: Path) -> Survey:

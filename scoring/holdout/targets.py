@@ -12,8 +12,8 @@ from scoring.datasets.dataset import Dataset
 from scoring.designs.split import genes_in
 from scoring.errors import InputError, counted, examples, suggestion
 from scoring.genes import Genes
+from scoring.holdout.labels import looks_unassigned
 from scoring.holdout.plan import SETS, Plan
-from scoring.holdout.survey import looks_unassigned
 from scoring.spreadsheets import read_pairs
 
 _GUIDE = re.compile(r"(?:sg)?(.+?)[-_.:](?:s?g(?:uide|RNA)?|P)?[-_]?\d+", re.I)

@@ -1,5 +1,7 @@
 """The rank test against SciPy's."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import example, given, settings
@@ -13,7 +15,7 @@ from scoring.controls import ControlIndex
 from scoring.kernels import ranks
 from scoring.pooling import Cells, Pooling
 from scoring.recipe import Recipe
-from scoring.rows import MemoryRows
+from scoring.rows import BLOCK_VALUES, MemoryRows, blocks
 from scoring.threads import threads
 
 SEEDED = settings(derandomize=True, deadline=None, max_examples=300, database=None)
@@ -172,3 +174,10 @@ def test_means_of_logs_follow_their_definitions(logged, mean_calc, n):
     assert found.means == pytest.approx(means, rel=1e-11)
     assert found.bulk.profiles[0] == pytest.approx(logs.mean(axis=0), abs=1e-12)
     assert found.bulk.noise[0] == pytest.approx(logs.var(axis=0).sum() / max(n - 1, 1), rel=1e-9)
+
+
+def test_blocks_stay_small_where_a_few_rows_hold_nearly_everything():
+    source = SimpleNamespace(stored=np.r_[np.full(100, 8_000_000), np.zeros(40_000, int)])
+    parts = list(blocks(source, np.arange(40_100)))
+    assert np.concatenate(parts).tolist() == list(range(40_100))
+    assert max(source.stored[part].sum() for part in parts) <= 2 * BLOCK_VALUES
