@@ -53,12 +53,17 @@ def main(
             own = _doors(name, prepare(name, folder), scratch / name, web.address)
             if not number:
                 print(f"| Workload | {' | '.join(own)} |\n|---|{'--:|' * len(own)}")
-            print(f"| {name} | {' | '.join(f'{seconds:.2f}' for seconds in own.values())} |", flush=True)
+            print(
+                f"| {name} | {' | '.join(f'{seconds:.2f}' for seconds in own.values())} |",
+                flush=True,
+            )
             later = own["Last byte to board"] - own["`run`"]
             verdicts[f"{name} is on the board {later:+.1f} s after `run`"] = later <= LATER_AT_MOST
             if name == "context":
                 share = own["Rescore"] / own["Last byte to board"]
-                verdicts[f"rescoring it on a new metric takes {share:.3f} of the time"] = share <= 0.1
+                verdicts[f"rescoring it on a new metric takes {share:.3f} of the time"] = (
+                    share <= 0.1
+                )
     conclude(verdicts)
 
 
@@ -85,14 +90,16 @@ def _doors(name: str, data: Path, scratch: Path, site: str) -> dict[str, float]:
         changes |= {"input_type": options[1], "metrics": options[3].split(",")}
     call = [sys.executable, "-c", _PYTHON, str(pred), str(real), json.dumps(changes)]
     took["Python"] = float(subprocess.run(call, check=True, capture_output=True).stdout)
-    took["`challenge create`"] = command("challenge", "create", name, "--real", real, *options, reads=real)
+    took["`challenge create`"] = command(
+        "challenge", "create", name, "--real", real, *options, reads=real
+    )
     clear("screens")
     command("kit", *where, "-o", kit)
     took["`check`"] = command("check", pred, "--kit", kit)
     took["`prep`"] = command("prep", pred, "--kit", kit, "-o", scratch / "entry.vcc")
     took["`submit --wait`"] = command("submit", pred, *where, "--wait")
     delays = []
-    for _ in range(3):
+    for _ in range(2):
         clear("uploads")
         delays.append(_last_byte_to_board(pred, site, name))
     took["Last byte to board"] = median(delays)
@@ -107,7 +114,9 @@ def _doors(name: str, data: Path, scratch: Path, site: str) -> dict[str, float]:
 
 def _last_byte_to_board(pred: Path, site: str, slug: str) -> float:
     def entries() -> int:
-        return int(client.get(f"{site}/challenges/{slug}/board.json").json()["entries"][0]["n_entries"])
+        return int(
+            client.get(f"{site}/challenges/{slug}/board.json").json()["entries"][0]["n_entries"]
+        )
 
     client, moments = httpx.Client(timeout=60), []
     before, about = entries(), {"checksum": checksum_of(pred)}

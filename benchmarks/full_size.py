@@ -61,11 +61,15 @@ def main(folder: Annotated[Path, typer.Argument(help="Takes about 45 GB.")]) -> 
     with open_h5ad(full / "pred.h5ad"):
         unpacking = time.perf_counter() - start
     one, three = timings
-    size, ratio = (full / "pred.h5ad").stat().st_size / 1e9, (three.seconds - unpacking) / one.seconds
+    size, ratio = (
+        (full / "pred.h5ad").stat().st_size / 1e9,
+        (three.seconds - unpacking) / one.seconds,
+    )
     print(f"One context: {one.seconds:.2f} s. Three, from {size:.1f} GB: {three.seconds:.2f} s.")
     conclude(
         {
-            f"beyond {unpacking:.1f} s of unpacking, it takes {ratio:.2f}x one context": ratio <= 3.3,
+            f"beyond {unpacking:.1f} s of unpacking, it takes {ratio:.2f}x one context": ratio
+            <= 3.3,
             f"it takes {three.peak_gb:.2f} GB": three.peak_gb < 2.5,
         }
     )

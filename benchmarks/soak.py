@@ -1,10 +1,11 @@
 """Submit to PostgreSQL, Redis and two Celery workers, while things are broken at random.
 
-uv run python -m benchmarks.soak [--entries 200] [--seed 0]
+uv run python -m benchmarks.soak [--entries 200] [--seed 0] [--disk A_FOLDER_ON_A_4_GB_DISK]
 """
 
 import random
 import resource
+import shutil
 import signal
 import sys
 import tempfile
@@ -25,12 +26,14 @@ from celery import Celery
 from benchmarks import processes
 from benchmarks.processes import Env, Service, cellboard, wait_for
 from leaderboard.checksum import checksum_of
-from leaderboard.client.remote import PassingError, Remote
+from leaderboard.client.remote import Remote
 from leaderboard.client.sending import send
+from scoring.errors import InputError
 from scoring.simulate import Simulation
 
 RECOVERY_SECONDS = 120
 _PAST_THE_LEASE = 27
+_SMALL_DISK_BYTES = 5e9
 _SCREEN = Simulation(targets=18, cells=40, controls=300, genes=600, depth=4000, strength=0.6)
 
 
@@ -89,13 +92,21 @@ def _pause_a_worker(stack: Stack) -> None:
     paused.send_signal(signal.SIGCONT)
 
 
-def _refuse_writes(stack: Stack) -> None:
-    """Every scorer's writes fail, as on a full disk, while the machine's own disk is left alone."""
+def _fill_the_disk(stack: Stack) -> None:
+    """Unless the disk is a small one for the purpose, the scorers' writes are made to fail."""
+    filler = Path(stack.env["CELLBOARD_DATA"], "filler")
+    small = shutil.disk_usage(filler.parent).total < _SMALL_DISK_BYTES
+    stack.busy_worker()
     for _ in range(120):
-        for own in filter(None, (worker.scorer() for worker in stack.workers)):
+        if small:
+            with suppress(OSError), filler.open("ab", buffering=0) as file:
+                while file.write(bytes(1 << 22)):
+                    pass
+        for own in () if small else filter(None, (worker.scorer() for worker in stack.workers)):
             with suppress(psutil.NoSuchProcess):
                 own.rlimit(resource.RLIMIT_FSIZE, (4096, 4096))
         time.sleep(0.05)
+    filler.unlink(missing_ok=True)
 
 
 def _limited(name: str, limit: float) -> Callable[[Stack], None]:
@@ -123,7 +134,7 @@ FAULTS: dict[str, Callable[[Stack], None]] = {
     "restart PostgreSQL": lambda stack: _mid_job(stack, stack.database, signal.SIGQUIT),
     "deliver a message twice": _deliver_twice,
     "pause a worker past its lease": _pause_a_worker,
-    "refuse writes": _refuse_writes,
+    "fill the disk": _fill_the_disk,
     "pass the time limit": _limited("CELLBOARD_JOB_SECONDS", 0.01),
     "pass the memory limit": _limited("CELLBOARD_JOB_MEMORY_GB", 0.02),
 }
@@ -139,10 +150,10 @@ class Soak:
     broken_promises: list[str]
 
 
-def soak(entries: int, seed: int, pause: float = 2.5) -> Soak:
+def soak(entries: int, seed: int, disk: Path | None = None, pause: float = 2.5) -> Soak:
     """Every fault comes at least once. Entries keep coming until then."""
     with (
-        tempfile.TemporaryDirectory() as scratch,
+        tempfile.TemporaryDirectory(dir=disk) as scratch,
         processes.full_stack(Path(scratch, "data")) as parts,
     ):
         env, real, pred = parts[0], Path(scratch, "real.h5ad"), Path(scratch, "pred.h5ad")
@@ -168,7 +179,7 @@ def soak(entries: int, seed: int, pause: float = 2.5) -> Soak:
             with ThreadPoolExecutor(1) as pool:
                 breaking = pool.submit(break_things)
                 while not breaking.done():
-                    with suppress(PassingError):
+                    with suppress(InputError):  # a full disk refuses it
                         about = {"checksum": checksum_of(pred)}
                         accepted.append(send(remote, pred, about, lambda _sent: None))
                     time.sleep(pause)
@@ -202,8 +213,8 @@ def _judge(stack: Stack, accepted: list[int], faults: Counter[str]) -> Soak:
     return Soak(faults, Counter(states), sum(n > 1 for n in attempts), max(seconds), broken)
 
 
-def main(entries: int = 200, seed: int = 0) -> None:
-    found = soak(entries, seed)
+def main(entries: int = 200, seed: int = 0, disk: Path | None = None) -> None:
+    found = soak(entries, seed, disk)
     print(f"{found.faults.total()} faults: {dict(found.faults)}")
     print(f"{found.states.total()} entries: {dict(found.states)}; {found.retried} were tried again")
     print(f"The longest from upload to end: {found.longest:.0f} s")

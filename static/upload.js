@@ -9,6 +9,7 @@
 
   const megabytes = (bytes) => `${(bytes / 1e6).toLocaleString("en", { maximumFractionDigits: bytes < 1e8 ? 1 : 0 })} MB`;
   const span = (seconds) => (seconds < 120 ? `${Math.ceil(seconds)} s` : `${Math.round(seconds / 60)} min`);
+  const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
   const base64 = (text) => btoa(String.fromCharCode(...new TextEncoder().encode(text)));
 
   function show(words, share) {
@@ -57,7 +58,13 @@
     const { name, mean_only } = form.elements;
     const about = { filename: file.name, name: name?.value ?? "", mean_only: `${!!mean_only?.checked}`, checksum: await checksum(file) };
     const metadata = Object.entries(about).map(([field, value]) => `${field} ${base64(value)}`.trim());
-    const upload = answer(await ask("POST", form.dataset.target, { "Upload-Length": file.size, "Upload-Metadata": metadata.join(",") }));
+    const create = () => ask("POST", form.dataset.target, { "Upload-Length": file.size, "Upload-Metadata": metadata.join(",") });
+    let created;
+    while ((created = await create()).status === 503) {
+      show("The server is busy. Trying again.");
+      await pause(2);
+    }
+    const upload = answer(created);
     localStorage.setItem(key, upload.url);
     return upload;
   }
@@ -79,7 +86,7 @@
       if (failures) {
         show("The connection dropped. Trying again.");
         await file.slice(0, 1).arrayBuffer(); // throws if it is the file that has gone
-        await new Promise((resolve) => setTimeout(resolve, 500 * Math.min(2 ** failures, 30)));
+        await pause(Math.min(2 ** failures, 30) / 2);
       }
       const asked = await ask("GET", upload.url);
       if (!PASSING.includes(asked.status)) upload = answer(asked);

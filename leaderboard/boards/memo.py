@@ -19,9 +19,14 @@ class Memo(Generic[T]):
         with self._lock:
             turn, made = self._slots.setdefault(key, (threading.Lock(), []))
             self._slots.move_to_end(key)
-            if len(self._slots) > self._size:
-                self._slots.popitem(last=False)
-        with turn:
-            if not made:
-                made.append(make())
-        return made[0]
+        try:
+            with turn:
+                if not made:
+                    made.append(make())
+            return made[0]
+        finally:
+            with self._lock:
+                if not made:  # an address that leads nowhere must push nothing out
+                    self._slots.pop(key, None)
+                elif len(self._slots) > self._size:
+                    self._slots.popitem(last=False)

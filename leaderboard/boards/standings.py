@@ -74,7 +74,7 @@ class Board:
     standings: list[Standing]
 
 
-_boards: Memo[Board] = Memo(6)
+_boards: Memo[Board] = Memo(10)
 
 
 def board_of(place: Place, scope: str = "", frozen: str = "") -> Board:

@@ -20,7 +20,7 @@ def send(remote: Remote, path: Path, metadata: dict[str, str], sent: Callable[[i
         f"{key} {b64encode(own.encode()).decode()}" for key, own in metadata.items() if own
     )
     headers = _TUS | {"Upload-Length": str(size), "Upload-Metadata": about}
-    upload = remote.ask("POST", remote.url("uploads"), headers=headers).json()
+    upload = patiently(lambda: remote.ask("POST", remote.url("uploads"), headers=headers)).json()
     url: str = upload["url"]
     offset: int | None = upload["received"]
 

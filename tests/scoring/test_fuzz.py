@@ -1,4 +1,4 @@
-"""Damaged files are refused, or read as what they hold. CELLBOARD_FUZZ sets how many are tried."""
+"""Damaged files are refused, or read as what they hold. FUZZ_ROUNDS sets how many are tried."""
 
 import os
 import tarfile
@@ -16,7 +16,7 @@ from scoring.h5ad.file import open_h5ad
 from scoring.prep.values import read
 from tests.support.writers import PAYLOAD, tar, written, zstd
 
-ROUNDS = int(os.environ.get("CELLBOARD_FUZZ", "400"))
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "400"))
 LIMIT = 1 << 20
 FIELDS = [b"", b"0", b"7" * 11, b"-1", b"\xff" * 12, b"\x80" + b"\x7f" * 11, b"../x", b"1000"]
 
