@@ -21,7 +21,7 @@ POINTS_AT_LEAST = 25
 POINTS_GB = 6
 
 
-def main(folder: Annotated[Path, typer.Argument(help="Keeps the workloads: about 35 GB.")]) -> None:
+def main(folder: Annotated[Path, typer.Argument(help="Keeps the workloads: about 50 GB.")]) -> None:
     def row(workload: str, task: str, measure: Callable[[Path, Path], Timing]) -> Timing:
         data = prepare(workload, folder)
         with tempfile.TemporaryDirectory(dir=data) as scratch:

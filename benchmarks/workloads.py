@@ -13,9 +13,8 @@ from scoring.simulate import Simulation
 WORKLOADS = {
     "small": Simulation(targets=30, cells=400, controls=4_000, genes=18_533),
     "context": Simulation(targets=300, cells=400, controls=18_400, genes=18_533),
-    "wide": Simulation(targets=5_000, cells=20, controls=4_000, genes=18_533),
+    "wide": Simulation(targets=5_000, cells=50, controls=4_000, genes=18_533),
     "deep": Simulation(targets=2, cells=60_000, controls=4_000, genes=18_533),
-    "many": Simulation(targets=5_000, cells=50, controls=4_000, genes=18_533),
     "controls": Simulation(targets=30, cells=400, controls=100_000, genes=18_533),
     # So little work that a command's time on it is its start-up, compilation included.
     "tiny": Simulation(targets=3, cells=40, controls=60, genes=200, strength=1),
