@@ -33,7 +33,7 @@ def pack(h5ad: Path, out: Path, meta: dict[str, int]) -> None:
     with tempfile.TemporaryDirectory(prefix=".cellboard-", dir=out.parent) as scratch:
         payload, draft = Path(scratch, PAYLOAD), Path(scratch, "draft")
         with h5ad.open("rb") as source, payload.open("wb") as target:
-            compressor = zstandard.ZstdCompressor(level=3, threads=-1, write_checksum=True)
+            compressor = zstandard.ZstdCompressor(level=2, threads=-1, write_checksum=True)
             compressor.copy_stream(source, target, h5ad.stat().st_size, read_size=_PIECE)
         hint = json.dumps({"schema": 1, **meta}).encode()
         with tarfile.open(draft, "w") as archive, payload.open("rb") as packed:
