@@ -17,7 +17,8 @@ def cached_run(
     pred, real, cache = data / "pred.h5ad", data / "real.h5ad", scratch / f"{program}-cache"
     command = [PROGRAMS / program, "run", "-ap", pred, "-ar", real, *_SETTINGS, *options]
     command += ["--cache-real", cache, "-o", scratch / program]
-    timed(command)  # fills the cache
+    if not cache.exists():
+        timed(command)
     return timed(command, [pred, *(p for p in cache.rglob("*") if p.is_file())], repeats)
 
 

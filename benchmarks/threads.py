@@ -6,6 +6,7 @@ uv run python -m benchmarks.threads FOLDER
 import os
 import tempfile
 from pathlib import Path
+from statistics import median
 from typing import Annotated
 
 import typer
@@ -22,12 +23,13 @@ def main(
     workload: str = "context",
 ) -> None:
     def seconds(name: str) -> list[float]:
-        data, found = prepare(name, folder), []
+        """The runs alternate, so that a drift in the machine's speed falls on both alike."""
+        data, found = prepare(name, folder), {"1": list[float](), "2": list[float]()}
         with tempfile.TemporaryDirectory(dir=data) as scratch:
-            for threads in "12":
+            for threads in "12" * 5:
                 os.environ.update(NUMBA_NUM_THREADS=threads, OPENBLAS_NUM_THREADS=threads)
-                found.append(cached_run("cellboard", data, Path(scratch), repeats=5).seconds)
-        return found
+                found[threads].append(cached_run("cellboard", data, Path(scratch)).seconds)
+        return [median(own) for own in found.values()]
 
     start_up, (one, two) = seconds("tiny"), seconds(workload)
     bare = (one - start_up[0]) / (two - start_up[1])
