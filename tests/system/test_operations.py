@@ -1,3 +1,4 @@
+import os
 import shutil
 import sqlite3
 import subprocess
@@ -7,7 +8,16 @@ from pathlib import Path
 
 import httpx
 
-from benchmarks.processes import cellboard, environment, new_token, postgres, serving
+from benchmarks.processes import (
+    COMMAND,
+    Service,
+    cellboard,
+    environment,
+    new_token,
+    postgres,
+    serving,
+    wait_for,
+)
 from tests.support import needs
 
 MANAGE = [sys.executable, Path(__file__).parents[2] / "manage.py"]
@@ -22,6 +32,16 @@ def test_the_deployment_checks_are_clean(tmp_path):
 def test_a_worker_that_cannot_use_its_device_says_so(tmp_path):
     env = environment(CELLBOARD_DATA=tmp_path, CELLBOARD_DEVICE="cuda", CUDA_VISIBLE_DEVICES="")
     assert "cellboard[gpu]" in cellboard("worker", env=env, succeeds=False).stderr
+
+
+def test_the_scheduler_does_the_chores_with_no_worker(tmp_path):
+    env, left = environment(CELLBOARD_DATA=tmp_path), tmp_path / "tmp" / "left by a killed job"
+    left.parent.mkdir()
+    left.touch()
+    os.utime(left, (0, 0))
+    with Service([*COMMAND, "scheduler"], "", env=env):
+        wait_for(lambda: not left.exists())
+        assert cellboard("health", env=env).stdout == "ok\n"
 
 
 def test_a_backup_of_a_running_site_restores_to_the_same_boards(
