@@ -97,13 +97,11 @@ def _grid(board: Board, rows: Rows) -> tuple[str, list[list[str]]]:
 
     grid = [["Rank", "Team", "Model", "Score", *(own.metric.title for own in table.columns)]]
     for own, row in zip(rows, table.rows, strict=True):
-        ends = own.rank_interval
-        span = f" ({ends[0]}\N{EN DASH}{ends[1]})" if ends and ends[0] != ends[1] else ""
         score = number(own.view["score"], table.score_digits)
         if own.view["score_interval"]:
             score += f" ({interval(own.view['score_interval'], table.score_digits)})"
         names = [own.line.team_name, own.line.name]
-        grid.append([f"{own.rank or ''}{span}", *names, score, *map(value, row.cells)])
+        grid.append([own.rank_with_range, *names, score, *map(value, row.cells)])
     for known in reference_rows(board.version, table, board.anchors):
         values = (number(point.value, point.column.digits) for point in known.points)
         grid.append(["", known.name, "", number(known.score, table.score_digits), *values])

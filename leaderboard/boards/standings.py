@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -47,14 +48,16 @@ class Standing:
     rank: int | None = None
     rivals: Rivals | None = None
     among: int = 0
-    _interval: tuple[int, int] | None = None
 
-    @property
+    @cached_property
     def rank_interval(self) -> tuple[int, int] | None:
         """Worked out when it is asked for, since each takes a pass over every rival."""
-        if self.rivals and not self._interval:
-            self._interval = self.rivals.rank_interval(self.among)
-        return self._interval
+        return self.rivals.rank_interval(self.among) if self.rivals else None
+
+    @property
+    def rank_with_range(self) -> str:
+        low, high = self.rank_interval or (0, 0)
+        return f"{self.rank or ''}" + (f" ({low}\N{EN DASH}{high})" if low != high else "")
 
     @property
     def tied_with_leader(self) -> bool:
@@ -79,7 +82,7 @@ _boards: Memo[Board] = Memo(10)
 
 def board_of(place: Place, scope: str = "", frozen: str = "") -> Board:
     """It has no standings for someone who may not see the phase's scores."""
-    key = (place.challenge.revision, place.phase.pk, place.sees_scores, scope, frozen)
+    key = (place.cache_key, scope, frozen)
     return _boards.get(key, lambda: _build(place, scope, frozen))
 
 

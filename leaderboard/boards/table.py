@@ -14,7 +14,6 @@ from scoring.report import Figure, Verdict, View
 @dataclass(frozen=True)
 class Column:
     metric: Metric
-    label: str
     ranked: bool
     digits: int
 
@@ -64,7 +63,7 @@ def lay_out(version: ScoringVersion, views: list[View]) -> Table:
     for metric in (metric for metric in version.metrics if metric.better):
         figures = [view["metrics"].get(metric.name) for view in views]
         decimals = digits(_finest(figure) for figure in figures if figure)
-        column = Column(metric, version.label(metric), metric.name in version.ranked, decimals)
+        column = Column(metric, metric.name in version.ranked, decimals)
         drawn = bars(Mark.of_figure(own, metric.sign) if own else None for own in figures)
         columns.append(column)
         cells.append([Cell(column, f, bar) for f, bar in zip(figures, drawn, strict=True)])

@@ -49,6 +49,11 @@ class Place:
         """Whether the page is for a static export, where no form can work."""
         return hasattr(self.request, "exported")
 
+    @property
+    def cache_key(self) -> tuple[object, ...]:
+        """All of it that a board's content depends on."""
+        return self.challenge.revision, self.phase.pk, self.sees_scores
+
     def require_scores(self) -> None:
         if not self.sees_scores:
             raise Http404

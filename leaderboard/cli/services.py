@@ -68,13 +68,10 @@ def health(
 ) -> None:
     """Fail unless the database answers. For a container's health check."""
     with site():
-        from django.db.models.functions import Now
-
         from leaderboard.evaluations.models import Worker
-        from leaderboard.evaluations.services import SILENT
 
-        here = Worker.objects.filter(name__startswith=f"{socket.gethostname()}:")
-        if worker and not here.filter(seen__gt=Now() - SILENT).exists():
+        here = Worker.present().filter(name__startswith=f"{socket.gethostname()}:")
+        if worker and not here.exists():
             raise InputError("No worker on this host has checked in lately.")
     print("ok")
 

@@ -1,4 +1,7 @@
+from datetime import timedelta
+
 from django.db import models
+from django.db.models.functions import Now
 from django.utils import timezone
 
 from leaderboard.challenges.models import Challenge, ScoringVersion, Screen
@@ -17,6 +20,8 @@ class State(models.TextChoices):
 
 
 UNFINISHED = (State.QUEUED, State.SCORING)
+#: A worker that has been silent for this long is taken to be gone.
+SILENT = timedelta(seconds=30)
 
 
 class Job(models.Model):
@@ -134,3 +139,7 @@ class Worker(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @classmethod
+    def present(cls) -> "models.QuerySet[Worker]":
+        return cls.objects.filter(seen__gt=Now() - SILENT)

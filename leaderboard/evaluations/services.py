@@ -4,7 +4,6 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from datetime import timedelta
 from typing import NoReturn
 
 from django.conf import settings
@@ -14,7 +13,7 @@ from django.db.models.functions import Now
 from leaderboard.challenges.phases import reveal_due
 from leaderboard.evaluations import broker, queue, rescoring
 from leaderboard.evaluations.isolation import Isolated
-from leaderboard.evaluations.models import Worker
+from leaderboard.evaluations.models import SILENT, Worker
 from leaderboard.evaluations.worker import own_name, work_once
 from leaderboard.submissions import retention
 from leaderboard.submissions.intake import expire_uploads
@@ -26,8 +25,6 @@ logger = logging.getLogger(__name__)
 _SWEEP_SECONDS = 5
 _TIDY_SECONDS = 600
 _POLL_SECONDS = 1
-#: A worker that has been silent for this long is taken to be gone.
-SILENT = timedelta(seconds=30)
 
 
 def sweep() -> None:

@@ -4,7 +4,6 @@ from typing import Any
 
 from django.contrib.auth.decorators import login_required
 from django.db.models import Min, QuerySet
-from django.db.models.functions import Now
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
@@ -14,7 +13,6 @@ from leaderboard.challenges.access import organised
 from leaderboard.challenges.models import Challenge, ScoringVersion
 from leaderboard.evaluations import control, queue
 from leaderboard.evaluations.models import Evaluation, State, Worker
-from leaderboard.evaluations.services import SILENT
 from leaderboard.refusals import action
 
 _MOST_LISTED = 50
@@ -40,7 +38,7 @@ def jobs(request: HttpRequest, slug: str) -> HttpResponse:
         "organise/queue.html",
         lists=lists,
         age=oldest and (timezone.now() - oldest).total_seconds(),
-        workers=Worker.objects.filter(seen__gt=Now() - SILENT).order_by("name"),
+        workers=Worker.present().order_by("name"),
         versions=[
             (phase, own) for phase in phases for own in (phase.current, phase.pending) if own
         ],

@@ -53,7 +53,7 @@ def _page(request: HttpRequest, slug: str) -> HttpResponse:
     place, asked = locate(request, slug), Selection.of(request)
     if place.chosen is None:
         return redirect("overview", slug)
-    key = (place.challenge.revision, place.phase.pk, place.sees_scores, place.exported, asked)
+    key = (place.cache_key, place.exported, asked)
     body = _bodies.get(key, partial(_body, place, asked))
     plotted = place.sees_scores and place.version.metrics[0].area_name
     return place.render("boards/board.html", body=body, plotted=plotted)

@@ -14,10 +14,11 @@ from leaderboard.boards.standings import board_of
 from leaderboard.boards.table import lay_out
 from leaderboard.challenges.access import locate
 from leaderboard.challenges.models import ScoringVersion
-from scoring.measured import Measured, as_lists, as_values
+from scoring.measured import as_lists, as_values
 from scoring.metrics.metric import Metric
 from scoring.presets import REAL_CELLS
 from scoring.report import FEWEST_FOR_EXACT
+from scoring.scopes import ByPanel
 
 
 def entry(request: HttpRequest, slug: str, number: int) -> HttpResponse:
@@ -50,7 +51,8 @@ def perturbations(request: HttpRequest, slug: str, number: int) -> HttpResponse:
     place, version = status.place, status.place.version
     if not place.sees_details:
         raise PermissionDenied
-    every = {m.name: (m, _apart(version, result.measured, m)) for m in version.metrics if m.better}
+    values = as_values(result.measured)
+    every = {m.name: (m, _apart(version, values, m)) for m in version.metrics if m.better}
     every = {
         name: own for name, own in every.items() if any(r["value"] is not None for r in own[1])
     }
@@ -70,11 +72,11 @@ def perturbations(request: HttpRequest, slug: str, number: int) -> HttpResponse:
     )
 
 
-def _apart(version: ScoringVersion, measured: Measured, metric: Metric) -> list[dict[str, Any]]:
+def _apart(version: ScoringVersion, by_panel: ByPanel, metric: Metric) -> list[dict[str, Any]]:
     reference = version.reference
     return [
         {"panel": panel, "perturbation": label, "value": value, "baseline": baseline}
-        for panel, values in as_values(measured).items()
+        for panel, values in by_panel.items()
         for label, value, baseline in zip(
             reference.rules.panels[panel],
             public(as_lists(metric.apart(values))),

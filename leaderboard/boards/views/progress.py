@@ -61,4 +61,4 @@ def _field(place: Place) -> tuple[list[Dot], list[Dot]]:
                 records.append(every[-1])
         return every, records
 
-    return _fields.get((place.challenge.revision, place.phase.pk), make)
+    return _fields.get(place.cache_key, make)

@@ -24,7 +24,7 @@ def exported(place: Place, asked: Selection, ending: str) -> HttpResponse:
         board = board_of(place, asked.scope, asked.frozen)
         return write(board, asked.rows(board))
 
-    key = (place.challenge.revision, place.phase.pk, place.sees_scores, asked, ending)
+    key = (place.cache_key, asked, ending)
     return HttpResponse(_files.get(key, make), media_type)
 
 
@@ -72,9 +72,7 @@ def badge(request: HttpRequest, slug: str) -> HttpResponse:
     own = next((row for row in standings if team in (None, str(row.line.team))), None)
     words = "blind" if place.phase.sealed else "no entry"
     if own and team:
-        low, high = own.rank_interval or (0, 0)
-        span = f" ({low}\N{EN DASH}{high})" if low != high else ""
-        words = f"{own.line.team_name}: rank {own.rank}{span} of {len(standings)}"
+        words = f"{own.line.team_name}: rank {own.rank_with_range} of {len(standings)}"
     elif own:
         words = f"best score {number(own.view['score'], 2)}"
     words += ", answers public: scores can be copied" * place.phase.answers_public
