@@ -14,7 +14,8 @@ from contextlib import contextmanager
 from dataclasses import asdict, fields, is_dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
+from types import NoneType, UnionType
+from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin, get_type_hints
 
 import numpy as np
 import xxhash
@@ -81,18 +82,20 @@ def load(folder: Path, kind: type[T], field: str | None = None) -> T:
     """What was saved, or only one `field` of it, which is then of this kind."""
 
     def decode(part: Any, hint: Any) -> Any:
+        if _is_plain(hint):
+            return part
         if isinstance(hint, type) and is_dataclass(hint):
             hints = get_type_hints(hint)
             return hint(**{name: decode(item, hints[name]) for name, item in part.items()})
-        if get_origin(hint) is np.ndarray:
+        if _is_array(hint):
             _verify(part, checksum_of(folder / part), manifest)
             # Copy-on-write, not read-only, or numba would compile every kernel a second time.
             return np.asarray(np.load(folder / part, mmap_mode="c", allow_pickle=False))
         if get_origin(hint) is dict:
             return {key: decode(item, get_args(hint)[1]) for key, item in part.items()}
-        if get_origin(hint) is list and get_args(hint) != (str,):
+        if get_origin(hint) is list:
             return [decode(item, get_args(hint)[0]) for item in part]
-        return part
+        raise NotImplementedError(f"The store cannot load a value of the type {hint}.")
 
     try:
         manifest = json.loads((folder / "manifest.json").read_text())
@@ -103,6 +106,20 @@ def load(folder: Path, kind: type[T], field: str | None = None) -> T:
         return cast(T, decode(manifest["content"][field] if field else manifest["content"], kind))
     except (FileNotFoundError, ValueError, KeyError, TypeError, EOFError) as error:
         raise StoreError(f"{folder} is missing or damaged: {error}") from error
+
+
+def _is_plain(hint: Any) -> bool:
+    """Tell whether JSON holds values of this type just as they are."""
+    if get_origin(hint) in (list, dict, Union, UnionType):
+        return all(map(_is_plain, get_args(hint)))
+    return hint in (str, int, float, bool, NoneType) or get_origin(hint) is Literal
+
+
+def _is_array(hint: Any) -> bool:
+    origin = get_origin(hint)
+    if hasattr(origin, "__value__"):  # a type alias, as NDArray is from NumPy 2.5 on
+        return _is_array(origin.__value__)
+    return origin is np.ndarray
 
 
 def _verify(part: str, checksum: str, manifest: dict[str, Any]) -> None:
