@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import anndata
 import numpy as np
+import pandas as pd
 import pytest
 
 from scoring import compute_metrics
@@ -117,7 +118,7 @@ def test_the_knockdown_of_a_pair_does_not_win(real, pred, write, tmp_path):
     targets = sorted(set(cells.obs.target_gene))
     partners = dict(zip(targets, real.var_names.difference(targets), strict=False))
     for own in (cells, real):
-        dense = own.to_df()
+        dense = pd.DataFrame(own.X.toarray(), own.obs_names, own.var_names)
         for target, partner in partners.items():
             dense.loc[own.obs.target_gene == target, partner] = 0
         pairs = {target: f"{target}+{partner}" for target, partner in partners.items()}

@@ -50,8 +50,9 @@ def as_bytes(change, first=written):
 
 def replace(file, name, values):
     file.pop(name, None)
+    group, _, key = name.rpartition("/")
     with anndata.settings.override(allow_write_nullable_strings=True):
-        anndata.io.write_elem(file, name, values)
+        anndata.io.write_elem(file.require_group(group or "/"), key, values)
 
 
 def zstd(content, **options):
