@@ -4,9 +4,10 @@ Unlike a plain SHA-256, it can be taken up again after a restart, and a browser 
 """
 
 import hashlib
-import os
+from contextlib import ExitStack
 from pathlib import Path
 
+from scoring.files import SharedFile
 from scoring.progress import SILENT, Progress
 from scoring.threads import ahead
 
@@ -41,8 +42,9 @@ class Checksum:
 
 def checksum_of(path: Path, progress: Progress = SILENT) -> str:
     starts, whole = range(0, path.stat().st_size, BLOCK), hashlib.sha256()
-    with path.open("rb") as file:
-        digests = ahead(lambda at: hashlib.sha256(os.pread(file.fileno(), BLOCK, at)), starts)
+    with ExitStack() as cleanup:
+        file = SharedFile(path, cleanup)
+        digests = ahead(lambda at: hashlib.sha256(file.read(at, BLOCK)), starts)
         for done, digest in enumerate(digests, 1):
             whole.update(digest.digest())
             progress.reached(done / len(starts))

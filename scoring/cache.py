@@ -1,6 +1,7 @@
 """Folders named by the content and the settings that they were made from."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -20,10 +21,9 @@ T = TypeVar("T")
 def kept(folder: Path, load: Callable[[Path], T], make: Callable[[Path], None]) -> T:
     """Load a folder, making it first if it is missing or damaged."""
     if folder.exists():
-        try:
+        with suppress(store.StoreError):
             return load(folder)
-        except store.StoreError:
-            store.discard(folder)
+        store.discard(folder)  # only now that the error is gone: Windows deletes no mapped file
     with store.publishing(folder) as draft:
         make(draft)
     return load(folder)

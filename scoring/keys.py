@@ -67,10 +67,12 @@ class Spilled:
         with self._file:
             self._file.flush()
             mapped = mmap.mmap(self._file.fileno(), 0)
-        bits = np.frombuffer(mapped, np.int32)
-        return Keys(
-            bits, self._room[:-1], bounds, first_blocks, lambda: mapped.madvise(mmap.MADV_DONTNEED)
-        )
+
+        def release() -> None:
+            if hasattr(mmap, "MADV_DONTNEED"):  # Windows takes such pages back unasked
+                mapped.madvise(mmap.MADV_DONTNEED)
+
+        return Keys(np.frombuffer(mapped, np.int32), self._room[:-1], bounds, first_blocks, release)
 
 
 def shelf(room: Ints, previous: InMemory | Spilled | None) -> InMemory | Spilled:

@@ -6,7 +6,6 @@ each part. Nothing is pickled. Arrays are memory-mapped when loaded.
 
 import hashlib
 import json
-import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -19,6 +18,8 @@ from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin, get
 
 import numpy as np
 import xxhash
+
+from scoring.files import sync
 
 FORMAT_VERSION = 1
 
@@ -46,14 +47,6 @@ def publishing(folder: Path) -> Iterator[Path]:
             if not folder.is_dir():
                 raise
         sync(folder.parent)
-
-
-def sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def discard(folder: Path) -> None:

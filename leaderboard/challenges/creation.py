@@ -15,10 +15,10 @@ from leaderboard.challenges.phases import name_phase
 from leaderboard.challenges.ranking import choose, usual
 from leaderboard.challenges.tables import keep_table
 from leaderboard.checksum import checksum_of
-from scoring import store
 from scoring.build import build_reference
 from scoring.config import EvalConfig
 from scoring.errors import InputError, examples
+from scoring.files import sync
 from scoring.holdout.division import divide
 from scoring.holdout.plan import Plan
 from scoring.holdout.survey import survey
@@ -84,7 +84,7 @@ def create_phase(
 def _kept(screen: Screen, file: Path) -> Screen:
     """The Reference holds no cells, so building another one takes the file itself."""
     shutil.copyfile(file, screen.path)
-    store.sync(screen.path)
+    sync(screen.path)
     screen.size = screen.path.stat().st_size
     with suppress(InputError):  # a cellstream archive can be scored, but not surveyed
         screen.survey = survey(screen.path)

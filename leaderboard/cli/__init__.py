@@ -1,5 +1,6 @@
 """The `cellboard` command. Each subcommand imports what it needs when it runs, and no sooner."""
 
+import io
 import sys
 import warnings
 
@@ -37,6 +38,8 @@ for name, group in (_GROUPS | {"split": splits.split}).items():
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows, a pipe's encoding lacks most letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     warnings.showwarning = lambda message, *_where, **_more: print_notes([str(message)])
     try:
         app()

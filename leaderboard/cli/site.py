@@ -1,10 +1,10 @@
 """Start Django for a command."""
 
-import fcntl
 import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 from scoring.errors import InputError
 
@@ -12,6 +12,10 @@ from scoring.errors import InputError
 @contextmanager
 def site() -> Iterator[None]:
     """Set Django up and migrate. Its complaints about input become the command's error."""
+    if find_spec("fcntl") is None:
+        raise InputError("The commands that run or manage a site need Linux or macOS.")
+    import fcntl
+
     import django
     from django.conf import settings
     from django.core.exceptions import ValidationError

@@ -13,6 +13,7 @@ from scoring.config import EvalConfig
 from scoring.devices import checked_device
 from scoring.entry import score_entry
 from scoring.errors import InputError
+from scoring.files import sync
 from scoring.holdout.division import divide
 from scoring.holdout.plan import Plan
 from scoring.holdout.survey import survey
@@ -72,7 +73,7 @@ def _build(order: Order, progress: Progress) -> object:
 
 
 def _described(path: Path, checksum: str = "") -> dict[str, object]:
-    store.sync(path)
+    sync(path)
     size = path.stat().st_size
     return {"survey": survey(path), "size": size, "checksum": checksum or checksum_of(path)}
 

@@ -15,7 +15,7 @@ from leaderboard.refusals import RefusalError
 from leaderboard.submissions.models import Submission, Upload
 from leaderboard.submissions.quota import Allowance
 from leaderboard.teams.membership import entering_team
-from scoring import store
+from scoring.files import sync
 
 NO_ROOM = "The server has no disk space for this file. Tell the organisers, and try again."
 GONE = "The upload has expired, or was cancelled."
@@ -123,4 +123,4 @@ def _reserve(path: Path, size: int) -> None:
             raise OSError(errno.ENOSPC, NO_ROOM)
         if size and hasattr(os, "posix_fallocate"):
             os.posix_fallocate(file.fileno(), 0, size)
-    store.sync(path.parent)
+    sync(path.parent)

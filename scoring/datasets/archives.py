@@ -59,6 +59,6 @@ def read_archive(path: Path, cleanup: ExitStack) -> Dataset:
         # A shard decodes only as a whole, so each is decoded once, into a scratch file.
         shards = (archive[a:b].to_anndata(n_workers=1).X for a, b in pairwise(archive.row_offsets))
         filled = (sparse.csr_array(shard) for shard in shards if shard.shape[0])
-        return spool.Stacked(filled, cleanup.enter_context(spool.scratch_file()))
+        return spool.Stacked(filled, spool.Scratch(cleanup))
 
     return Dataset(obs, var, archive.n_obs, archive.n_vars, archive.manifest["total_nnz"], rows)

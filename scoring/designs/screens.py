@@ -1,9 +1,8 @@
 """A screen as a design sees it: its panels are the test sets of the splits."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from typing import IO
 
 import numpy as np
 from scipy import sparse
@@ -33,8 +32,8 @@ def open_designed(
     """Under GEARS' design any perturbation can be scored, unless the test set is `held_out`."""
     with open_screen(source, config, resampled or bool(config.design.kind)) as screen:
         if config.design.kind == "spectra":
-            with spool.scratch_file() as scratch:
-                yield _in_scoring_space(screen, scratch)
+            with ExitStack() as cleanup:
+                yield _in_scoring_space(screen, spool.Scratch(cleanup))
         elif config.design.kind == "gears" and held_out:
             yield _with_splits(screen, {next(iter(screen.groups)): gears_of(screen).split})
         else:
@@ -64,7 +63,7 @@ def spectra_of(screen: Screen) -> tuple[dict[str, Split], dict[str, int], Mask]:
     return spectra_splits(list(targets), similarity, design.levels, design.seeds), targets, counted
 
 
-def _in_scoring_space(screen: Screen, scratch: IO[bytes]) -> Screen:
+def _in_scoring_space(screen: Screen, scratch: spool.Scratch) -> Screen:
     """The controls and single-gene perturbations, as log1p values of the genes that are scored."""
     splits, targets, counted = spectra_of(screen)
     refuse_missing_levels(splits, screen.config.design.levels)

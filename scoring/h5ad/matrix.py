@@ -8,6 +8,7 @@ import numpy as np
 
 from scoring.arrays import Ints
 from scoring.errors import InputError, Mendable, examples, flag
+from scoring.files import SharedFile
 from scoring.h5ad.guards import damage_is_refused, member
 from scoring.h5ad.spans import Spans, filters_of
 from scoring.rows import BLOCK_VALUES, Block, corrupt_matrix, offsets_of, runs
@@ -16,8 +17,16 @@ from scoring.rows import BLOCK_VALUES, Block, corrupt_matrix, offsets_of, runs
 class SparseRows:
     """Rows of a CSR matrix, or equally the columns of a CSC one."""
 
-    def __init__(self, values: h5py.Dataset, genes: h5py.Dataset, offsets: Ints, width: int):
-        self.values, self._offsets, self._arrays = values, offsets, (Spans(values), Spans(genes))
+    def __init__(
+        self,
+        values: h5py.Dataset,
+        genes: h5py.Dataset,
+        offsets: Ints,
+        width: int,
+        raw: SharedFile | None,
+    ) -> None:
+        self.values, self._offsets = values, offsets
+        self._arrays = Spans(values, raw), Spans(genes, raw)
         self.n_genes = width
         self.stored = np.diff(offsets)
         self.compressed = bool(filters_of(values) or filters_of(genes))
@@ -29,8 +38,8 @@ class SparseRows:
 
 
 class DenseRows:
-    def __init__(self, values: h5py.Dataset) -> None:
-        self.values, self._spans = values, Spans(values)
+    def __init__(self, values: h5py.Dataset, raw: SharedFile | None) -> None:
+        self.values, self._spans = values, Spans(values, raw)
         self.n_genes: int = values.shape[1]
         self.stored = np.full(values.shape[0], self.n_genes)
         self.compressed = bool(filters_of(values))
@@ -70,10 +79,10 @@ class Matrix:
             raise InputError(f"X holds {values.dtype} values, not numbers. It must hold counts.")
         return cls(node, (int(shape[0]), int(shape[1])), int(values.size), "csc" in layout)
 
-    def lines(self) -> SparseRows | DenseRows:
+    def lines(self, raw: SharedFile | None) -> SparseRows | DenseRows:
         """The matrix along the axis it is stored by: its columns if `by_column`, else its rows."""
         if isinstance(self.node, h5py.Dataset):
-            return DenseRows(self.node)
+            return DenseRows(self.node, raw)
         length, width = reversed(self.shape) if self.by_column else self.shape
         with damage_is_refused():
             values, genes, offsets = (member(self.node, n) for n in ("data", "indices", "indptr"))
@@ -86,7 +95,7 @@ class Matrix:
             raise corrupt_matrix("its offsets (indptr) fall, or run past its values")
         if np.diff(offsets).max() > max(BLOCK_VALUES, 2 * width):
             raise corrupt_matrix("one of its lines holds far more values than it has places")
-        return SparseRows(values, genes, offsets, width)
+        return SparseRows(values, genes, offsets, width, raw)
 
 
 def other_matrices(file: h5py.File, kind: str) -> list[str]:

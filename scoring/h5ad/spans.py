@@ -7,16 +7,19 @@ is plain or gzip, HDF5 is only asked where its bytes are. Anything unusual is le
 import math
 import os
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 from operator import itemgetter
+from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
 
 from scoring.arrays import Array, Ints
+from scoring.files import SharedFile, read_into
 from scoring.h5ad.guards import damage_is_refused
 
 try:
@@ -28,11 +31,24 @@ _FEWEST_CHUNK_BYTES = 4096
 _MOST_BAND_BYTES = 128 << 20  # each thread holds one band of chunks
 
 
+def raw_bytes(file: h5py.File, cleanup: ExitStack) -> SharedFile | None:
+    """Open the file that HDF5 is reading a second time. None if HDF5 alone can read it safely."""
+    if (file.mode, file.driver, file.userblock_size) != ("r", "sec2", 0):
+        return None
+    with suppress(OSError):  # the file of a backed AnnData may have lost its name
+        raw = SharedFile(Path(file.filename), cleanup)
+        with raw.handle() as handle:
+            if os.path.sameopenfile(handle.fileno(), file.id.get_vfd_handle()):
+                return raw
+    return None
+
+
 class Spans:
-    def __init__(self, dataset: h5py.Dataset) -> None:
+    def __init__(self, dataset: h5py.Dataset, raw: SharedFile | None) -> None:
         self._rest, self._dtype = dataset.shape[1:], dataset.dtype.newbyteorder("=")
         with damage_is_refused():
-            self._fill = _direct(dataset) or partial(_through_h5py, dataset)
+            direct = _direct(dataset, raw) if raw else None
+            self._fill = direct or partial(_through_h5py, dataset)
 
     def read(self, firsts: Ints, stops: Ints) -> Array:
         """These ascending spans, joined."""
@@ -60,7 +76,7 @@ def _through_h5py(dataset: h5py.Dataset, firsts: Ints, stops: Ints, out: Array) 
 class _Chunks:
     """A dataset as a matrix of chunks. A band is the chunks that hold the same rows."""
 
-    descriptor: int
+    file: SharedFile
     shape: tuple[int, ...]
     #: By band and chunk: its offset in the file, and its size there.
     places: Ints
@@ -76,10 +92,10 @@ class _Chunks:
                 reads[-1][1] += size
             else:
                 reads.append([offset, size])
-        for offset, size in reads:
-            if os.preadv(self.descriptor, [rest[:size].data], offset) != size:
-                raise ValueError("truncated file")
-            rest = rest[size:]
+        with self.file.handle() as handle:
+            for offset, size in reads:
+                read_into(handle, offset, rest[:size].data)
+                rest = rest[size:]
 
     def read_bands(self, firsts: Ints, stops: Ints, out: Array) -> None:
         rest, width = out.reshape(len(out), -1), self.shape[1]
@@ -98,7 +114,7 @@ class _Chunks:
                 yield band, max(first - band * height, 0), min(stop - band * height, height)
 
     def _whole(self, offset: int, size: int, dtype: np.dtype[Any]) -> Array:
-        data = os.pread(self.descriptor, size, offset)
+        data = self.file.read(offset, size)
         if self.gzip:
             stream = zlib.decompressobj()
             data = stream.decompress(data, math.prod(self.shape) * dtype.itemsize + 1)
@@ -107,17 +123,16 @@ class _Chunks:
         return np.frombuffer(data, dtype).reshape(self.shape)
 
 
-def _direct(dataset: h5py.Dataset) -> Callable[[Ints, Ints, Array], None] | None:
-    file, dtype, filters = dataset.file, dataset.dtype, filters_of(dataset)
+def _direct(dataset: h5py.Dataset, raw: SharedFile) -> Callable[[Ints, Ints, Array], None] | None:
+    dtype, filters = dataset.dtype, filters_of(dataset)
     if (
-        not (hasattr(os, "preadv") and hasattr(dataset.id, "chunk_iter") and dataset.size)
-        or (file.mode, file.driver, file.userblock_size) != ("r", "sec2", 0)
+        not (hasattr(dataset.id, "chunk_iter") and dataset.size)
         or not (dtype.isnative and dataset.id.get_type() == h5py.h5t.py_create(dtype))
         or filters not in ([], [h5py.h5z.FILTER_DEFLATE])
     ):
         return None
     shape, chunk = ((*own, 1)[:2] for own in (dataset.shape, dataset.chunks or dataset.shape))
-    descriptor, size = file.id.get_vfd_handle(), math.prod(chunk) * dtype.itemsize
+    size = math.prod(chunk) * dtype.itemsize
     found: list[tuple[int, ...]] = []
     if not dataset.chunks:
         if (offset := dataset.id.get_offset()) is not None:
@@ -128,7 +143,9 @@ def _direct(dataset: h5py.Dataset) -> Callable[[Ints, Ints, Array], None] | None
                 (*(*c.chunk_offset, 0)[:2], c.byte_offset, c.size, c.filter_mask)
             )
         )
-    grid, end = (-(-shape[0] // chunk[0]), -(-shape[1] // chunk[1])), os.fstat(descriptor).st_size
+    grid = (-(-shape[0] // chunk[0]), -(-shape[1] // chunk[1]))
+    with raw.handle() as handle:
+        end = handle.seek(0, os.SEEK_END)
     if len(found) != math.prod(grid):
         return None
     found.sort()
@@ -137,7 +154,7 @@ def _direct(dataset: h5py.Dataset) -> Callable[[Ints, Ints, Array], None] | None
         fits = stored <= 2 * size if filters else stored == size
         if (top, left) != expected or unfiltered or not fits or offset + stored > end:
             return None
-    chunks = _Chunks(descriptor, chunk, np.array(found)[:, 2:4].reshape(*grid, 2), bool(filters))
+    chunks = _Chunks(raw, chunk, np.array(found)[:, 2:4].reshape(*grid, 2), bool(filters))
     if not filters and chunk[1] == shape[1]:
         return chunks.read_rows
     return chunks.read_bands if size * grid[1] <= _MOST_BAND_BYTES else None

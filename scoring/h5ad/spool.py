@@ -1,15 +1,15 @@
 """A scratch copy of X for layouts whose rows cannot be fetched cheaply in any order."""
 
-import os
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from itertools import pairwise
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from scoring.arrays import Ints
+from scoring.files import SharedFile, drop_name, read_into, scratch_path
 from scoring.rows import BLOCK_VALUES, Block, Rows, offsets_of
 from scoring.threads import THREADS, ahead
 
@@ -20,23 +20,28 @@ _MOST_WORKERS = 3
 _VALUES_PER_SEEK = 1000
 
 
-def scratch_file() -> IO[bytes]:
-    """It has no name, so that not even a killed process leaves it behind."""
-    return tempfile.TemporaryFile(prefix="cellboard-")
+class Scratch:
+    """A scratch file that one thread adds to, and several read. It lasts until `cleanup` closes."""
+
+    def __init__(self, cleanup: ExitStack) -> None:
+        path = cleanup.enter_context(scratch_path())
+        self.writer = cleanup.enter_context(path.open("wb"))
+        self.readers = SharedFile(path, cleanup)
+        drop_name(path)
 
 
 class Stacked:
     """CSR matrices one below the other, each added to the scratch file as values, then genes."""
 
-    def __init__(self, pieces: Iterable[Any], scratch: IO[bytes]) -> None:
-        self._descriptor, self._pieces, lengths = scratch.fileno(), [], []
+    def __init__(self, pieces: Iterable[Any], scratch: Scratch) -> None:
+        self._file, self._pieces, lengths = scratch.readers, [], []
         for piece in pieces:
-            at = scratch.tell()
+            at = scratch.writer.tell()
             self._pieces.append((piece.dtype, at, at + piece.data.nbytes))
-            scratch.writelines([piece.data, piece.indices.astype(np.int32, copy=False)])
+            scratch.writer.writelines([piece.data, piece.indices.astype(np.int32, copy=False)])
             lengths.append(np.diff(piece.indptr))
             self.n_genes: int = piece.shape[1]
-        scratch.flush()
+        scratch.writer.flush()
         self.stored: Ints = np.concatenate(lengths, dtype=np.int64)
         self._piece_of = np.repeat(np.arange(len(lengths)), list(map(len, lengths)))
         self._starts = np.concatenate([offsets_of(own)[:-1] for own in lengths])
@@ -48,13 +53,15 @@ class Stacked:
         firsts = np.flatnonzero(np.r_[True, (np.diff(rows) != 1) | (np.diff(pieces) != 0)])
         spans = pairwise([*offsets[firsts].tolist(), len(values)])
         starts = self._starts[rows[firsts]].tolist()
-        for (low, high), piece, start in zip(spans, pieces[firsts].tolist(), starts, strict=True):
-            kind, values_at, genes_at = self._pieces[piece]
-            own = values[low:high] if kind == widest else np.empty(high - low, kind)
-            os.preadv(self._descriptor, [own.data], values_at + start * own.itemsize)
-            os.preadv(self._descriptor, [genes[low:high].data], genes_at + start * genes.itemsize)
-            if kind != widest:
-                values[low:high] = own
+        stretches = zip(spans, pieces[firsts].tolist(), starts, strict=True)
+        with self._file.handle() as handle:
+            for (low, high), piece, start in stretches:
+                kind, values_at, genes_at = self._pieces[piece]
+                own = values[low:high] if kind == widest else np.empty(high - low, kind)
+                read_into(handle, values_at + start * own.itemsize, own.data)
+                read_into(handle, genes_at + start * genes.itemsize, genes[low:high].data)
+                if kind != widest:
+                    values[low:high] = own
         return sparse.csr_array(
             (values, genes, offsets.astype(np.int32)), (len(rows), self.n_genes)
         )
@@ -76,12 +83,12 @@ class Striped:
         return Block.from_scipy(sparse.hstack(pieces, format="csr"))
 
 
-def unpack(source: Rows, scratch: IO[bytes]) -> Rows:
+def unpack(source: Rows, scratch: Scratch) -> Rows:
     """Copy rows, reading them once and in order."""
     return Stacked(_pieces(source, lambda piece: piece), scratch)
 
 
-def transpose(columns: Rows, scratch: IO[bytes], seeks: int) -> Rows:
+def transpose(columns: Rows, scratch: Scratch, seeks: int) -> Rows:
     """Turn a matrix stored by column into rows, a few stripes of genes in memory at a time."""
     stripes = [Stacked([own], scratch) for own in _pieces(columns, lambda piece: piece.T.tocsr())]
     rows = Striped(stripes)

@@ -12,6 +12,7 @@ from typing import IO
 import zstandard
 
 from scoring.errors import InputError
+from scoring.files import scratch_path
 from scoring.threads import ahead
 
 PAYLOAD = "pred.h5ad.zst"
@@ -44,21 +45,18 @@ def pack(h5ad: Path, out: Path, meta: dict[str, int]) -> None:
                 member = tarfile.TarInfo(name)
                 member.size = size
                 archive.addfile(member, content)
-        draft.rename(out)
+        draft.replace(out)
 
 
 @contextmanager
 def unpacked(path: Path, limit: int | None) -> Iterator[Path]:
     """A scratch copy of the .h5ad, of at most `limit` bytes. No other member is read."""
     start, size = _locate(path)
-    with tempfile.NamedTemporaryFile(prefix="cellboard-", suffix=".h5ad", buffering=0) as copy:
-        with path.open("rb") as archive:
-            target = io.BufferedWriter(copy.file)
+    with scratch_path() as copy:
+        with path.open("rb") as archive, copy.open("wb") as target:
             for _ in ahead(target.write, _pieces(archive, start, size, limit), workers=1):
                 pass
-            target.flush()
-            target.detach()
-        yield Path(copy.name)
+        yield copy
 
 
 class _Budget(io.RawIOBase):

@@ -120,7 +120,7 @@ def test_gene_and_label_problems_come_together_before_x_is_read(pred, write, ref
     pred.var_names = ["SIM00001", "TP53", *pred.var_names[1:-1]]
     last = pred.obs["target_gene"].iloc[-1]
     pred.obs["target_gene"] = pred.obs["target_gene"].cat.rename_categories({last: last + "-1"})
-    monkeypatch.setattr(Matrix, "lines", lambda _: pytest.fail("X was read"))
+    monkeypatch.setattr(Matrix, "lines", lambda *_: pytest.fail("X was read"))
     message = refusal(write(pred))
     assert "repeats 1 name: 'SIM00001'" in message
     assert "missing 3 of the 300 expected genes: 'SIM00000', 'SIM00298', 'SIM00299'" in message

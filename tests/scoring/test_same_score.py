@@ -1,5 +1,7 @@
 """However a prediction is stored, it gets the clean file's score."""
 
+from contextlib import ExitStack
+
 import anndata
 import h5py
 import hdf5plugin
@@ -101,8 +103,8 @@ def test_a_scratch_copy_keeps_values_that_float32_would_round():
     dense = np.arange(24.0).reshape(6, 4) % 5
     dense[3, 1] = 2**24 + 1
     pieces = [sparse.csr_array(dense[:3], dtype="f4"), sparse.csr_array(dense[3:])]
-    with spool.scratch_file() as scratch:
-        found = spool.Stacked(pieces, scratch).take(np.array([0, 2, 3, 5]))
+    with ExitStack() as cleanup:
+        found = spool.Stacked(pieces, spool.Scratch(cleanup)).take(np.array([0, 2, 3, 5]))
     assert (spool.as_scipy(found, 4).toarray() == dense[[0, 2, 3, 5]]).all()
 
 

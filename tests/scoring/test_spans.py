@@ -1,6 +1,7 @@
 """Reading a dataset's bytes directly gives what h5py gives."""
 
 import zlib
+from contextlib import ExitStack
 
 import h5py
 import numpy as np
@@ -15,8 +16,10 @@ MATRIX = np.arange(210_000, dtype=np.int64).reshape(300, 700)
 
 
 def read(path, firsts, stops):
-    with h5py.File(path) as file:
-        return spans.Spans(file["x"]).read(np.array(firsts), np.array(stops))
+    with h5py.File(path) as file, ExitStack() as cleanup:
+        return spans.Spans(file["x"], spans.raw_bytes(file, cleanup)).read(
+            np.array(firsts), np.array(stops)
+        )
 
 
 @pytest.fixture(autouse=True, params=["as installed", "zlib"])
@@ -83,3 +86,13 @@ def test_a_damaged_chunk_is_refused(tmp_path, chunk):
         x.id.write_direct_chunk((2000,), chunk)
     with pytest.raises(InputError, match="corrupt"):
         read(tmp_path / "x.h5", [0], [10_000])
+
+
+def test_a_file_that_is_replaced_once_it_is_open_is_still_the_one_read(tmp_path):
+    for name, values in (("x.h5", VECTOR), ("new.h5", VECTOR + 1)):
+        with h5py.File(tmp_path / name, "w") as file:
+            file["x"] = values
+    with h5py.File(tmp_path / "x.h5") as file, ExitStack() as cleanup:
+        (tmp_path / "new.h5").replace(tmp_path / "x.h5")
+        reader = spans.Spans(file["x"], spans.raw_bytes(file, cleanup))
+        assert np.array_equal(reader.read(np.array([0]), np.array([9])), VECTOR[:9])
