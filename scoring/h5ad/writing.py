@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from scoring.arrays import Array, Ints
+from scoring.errors import InputError
 from scoring.genes import Genes
 from scoring.h5ad.spool import as_scipy
 from scoring.rows import Rows, blocks
@@ -22,9 +23,12 @@ def write_cells(
     path: Path, obs: pd.DataFrame, var: pd.DataFrame, chunks: Iterator[sparse.csr_array]
 ) -> int:
     """Cells are named by number, and values are stored as float32. Returns how many those are."""
-    anndata.AnnData(obs=obs.set_axis("cell-" + obs.index.astype(str)), var=var).write_h5ad(path)
+    obs = obs.set_axis("cell-" + obs.index.astype(str))
     narrow = (sparse.csr_matrix(chunk, dtype=np.float32) for chunk in chunks)
-    with h5py.File(path, "a") as file:
+    with h5py.File(path, "w") as file:
+        file.attrs.update({"encoding-type": "anndata", "encoding-version": "0.1.0"})
+        anndata.io.write_elem(file, "obs", _with_plain_strings(obs))
+        anndata.io.write_elem(file, "var", _with_plain_strings(var))
         options = {"chunks": (1 << 16,), "indptr_dtype": np.int64}
         anndata.io.write_elem(file, "X", next(narrow), dataset_kwargs=options)
         matrix = anndata.io.sparse_dataset(file["X"])
@@ -44,3 +48,16 @@ def copy_cells(
         pd.DataFrame({"gene_name": genes.symbols} if genes.symbols else {}, genes.names),
         (as_scipy(source.take(rows), source.n_genes) for rows in parts),
     )
+
+
+def _with_plain_strings(table: pd.DataFrame) -> pd.DataFrame:
+    """Turn pandas 3's nullable strings into the kind that anndata 0.12 can write again."""
+    plain = pd.DataFrame(index=pd.Index(table.index, dtype=object))
+    for name, column in table.items():
+        if "/" in name:
+            raise InputError(f"Older readers cannot open a column named {name!r}. Rename it.")
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            plain[name] = column.array.rename_categories(column.cat.categories.astype(object))
+        else:
+            plain[name] = pd.Series(column.to_numpy(), plain.index, dtype=object)
+    return plain

@@ -5,6 +5,7 @@ import runpy
 from dataclasses import replace
 
 import anndata
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -99,3 +100,15 @@ def test_a_kit_that_is_absent_or_damaged(tmp_path):
     (tmp_path / kit.RULES).write_text('{"rules": {}}')
     with pytest.raises(InputError, match=r"rules\.json is damaged"):
         Terms.read(tmp_path)
+
+
+def test_a_kit_has_no_nullable_strings_which_anndata_0_12_will_not_write(
+    real_file, write, tmp_path
+):
+    real = anndata.read_h5ad(real_file)
+    real.var["gene_name"], real.var_names = real.var_names, "ID" + real.var_names
+    folder = build_reference(write(real), "ids", EvalConfig.from_preset("vcc2026"), tmp_path)
+    encodings = set()
+    with h5py.File(kit_folder(folder) / kit.CONTROLS) as file:
+        file.visititems(lambda _, node: encodings.add(node.attrs.get("encoding-type")))
+    assert encodings == {None, "array", "string-array", "categorical", "csr_matrix", "dataframe"}
