@@ -9,6 +9,7 @@ import numpy as np
 from scoring.arrays import Ints
 from scoring.errors import InputError, Mendable, examples, flag
 from scoring.files import SharedFile
+from scoring.h5ad.elements import child, children
 from scoring.h5ad.guards import damage_is_refused, member
 from scoring.h5ad.spans import Spans, filters_of
 from scoring.rows import BLOCK_VALUES, Block, corrupt_matrix, offsets_of, runs
@@ -64,7 +65,7 @@ class Matrix:
             raise InputError(
                 f"The file has no {kind}[{name!r}]; it has {examples(have) or 'none'}."
             )
-        node = member(member(file, kind) if kind else file, name)
+        node = child(member(file, kind), name) if kind else member(file, name)
         if node is None or (isinstance(node, h5py.Dataset) and node.shape is None):
             raise _no_matrix(file)
         if isinstance(node, h5py.Dataset):
@@ -102,7 +103,7 @@ def other_matrices(file: h5py.File, kind: str) -> list[str]:
     """The names under `layers` or `obsm`."""
     with damage_is_refused():
         group = member(file, kind)
-        return list(group) if isinstance(group, h5py.Group) else []
+        return list(children(group)) if isinstance(group, h5py.Group) else []
 
 
 def _no_matrix(file: h5py.File) -> InputError:

@@ -1,11 +1,9 @@
 """Single columns of `obs` and `var`, decoded by anndata, in the layouts it has used since 0.5."""
 
-import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import anndata
 import h5py
 import numpy as np
 import pandas as pd
@@ -13,11 +11,8 @@ import pandas as pd
 from scoring.datasets.columns import Column, as_text
 from scoring.datasets.dataset import GEARS_LISTS
 from scoring.errors import InputError
+from scoring.h5ad.elements import MOST_NAMES, child, children, decode, encoding_of, read_texts
 from scoring.h5ad.guards import damage_is_refused, member, self_contained
-
-_MOST_CATEGORIES = 1_000_000
-_MOST_BYTES = 1 << 30
-_GROUPS = ("categorical", "nullable")
 
 
 class Table:
@@ -26,13 +21,21 @@ class Table:
         self._file = file
         if self._node is None:
             raise InputError(f"The file is HDF5 but not an .h5ad: it has no {name!r} table.")
+        #: By column, the name that it is stored under.
+        self._keys: dict[str, str]
         if isinstance(self._node, h5py.Dataset):
-            self._index, *self.columns = self._node.dtype.names
+            self._index, *names = self._node.dtype.names
+            self._keys = {name: name for name in names}
+        elif encoding_of(self._node) == ("dataframe", "0.3.0"):  # anndata 0.14 numbers them
+            names, index = read_texts(member(self._node, "columns")), self._node.attrs["df:index"]
+            self._index = f"column_{index}"
+            self._keys = {name: f"column_{at}" for at, name in enumerate(names) if at != index}
         else:
             self._index = as_text(self._node.attrs["_index"])
             # A name with a slash is stored as a group within a group, and is passed over.
             listed, stored = np.ravel(self._node.attrs.get("column-order", ())), set(self._node)
-            self.columns = [key for key in map(as_text, listed) if key in stored]
+            self._keys = {name: name for name in map(as_text, listed) if name in stored}
+        self.columns = list(self._keys)
 
     @property
     def length(self) -> int:
@@ -45,48 +48,34 @@ class Table:
             return int(node.shape[0])
 
     def index(self) -> Column:
-        return self.column(self._index)
+        with damage_is_refused():
+            return Column.of(self._read(self._index))
 
     def column(self, name: str) -> Column:
         with damage_is_refused():
-            return Column.of(self._read(name))
+            return Column.of(self._read(self._keys[name]))
 
     def _read(self, name: str) -> Any:
-        most = max(self.length, _MOST_CATEGORIES)
+        most = max(self.length, MOST_NAMES)
         if isinstance(self._node, h5py.Dataset):  # one compound dataset, before anndata 0.7
-            values, uns = _decode(self._node, most)[name], member(self._file, "uns")
+            values, uns = decode(self._node, most)[name], member(self._file, "uns")
             categories = member(uns, f"{name}_categories") if uns else None
         else:
             node = member(self._node, name)
-            values = _decode(node, most)
+            values = decode(node, most)
             reference = node.attrs.get("categories")  # set by anndata 0.7
             categories = self_contained(self._file[reference]) if reference else None
         if categories is None:
             return values
-        return pd.Categorical.from_codes(values, np.atleast_1d(_decode(categories, most)))
+        return pd.Categorical.from_codes(values, np.atleast_1d(decode(categories, most)))
 
 
 def gene_lists(file: h5py.File) -> dict[str, Callable[[], list[str]]]:
-    def read(name: str) -> list[str]:
+    def read(node_name: str) -> list[str]:
         with damage_is_refused():
-            return [as_text(gene) for gene in _decode(member(lists, name), _MOST_CATEGORIES)]
+            return read_texts(member(lists, node_name))
 
     with damage_is_refused():
-        lists = member(uns, GEARS_LISTS) if (uns := member(file, "uns")) else None
-        return {name: partial(read, name) for name in lists or ()}
-
-
-def _decode(node: Any, most: int) -> Any:
-    _check_parts(node, most, depth=2)
-    with warnings.catch_warnings(action="ignore", category=anndata.OldFormatWarning):
-        return anndata.io.read_elem(node)
-
-
-def _check_parts(node: Any, most: int, depth: int) -> None:
-    """Other kinds of group name their parts in attributes, and those paths could lead anywhere."""
-    kind = as_text(node.attrs.get("encoding-type"))
-    if isinstance(node, h5py.Group) and depth and kind.startswith(_GROUPS) and len(node) <= 3:
-        for key in node:
-            _check_parts(member(node, key), most, depth - 1)
-    elif isinstance(node, h5py.Group) or node.size > most or node.nbytes > _MOST_BYTES:
-        raise InputError(f"The file is corrupt: {node.name!r} is not a column of its table.")
+        lists = child(member(file, "uns"), GEARS_LISTS)
+        nodes = children(lists) if lists else {}
+    return {label: partial(read, node_name) for label, node_name in nodes.items()}

@@ -13,6 +13,7 @@ from scipy import sparse
 
 from scoring import rows
 from scoring.checks.entry import check_entry
+from scoring.datasets.dataset import GEARS_LISTS
 from scoring.h5ad import spool
 from scoring.h5ad.file import open_h5ad
 from scoring.kit.reading import Terms
@@ -20,7 +21,7 @@ from scoring.reference import kit_folder
 from tests.support import forms, needs
 from tests.support.oracle import assert_same_rows, ours
 from tests.support.screens import flat, score, with_matrix
-from tests.support.writers import anndata_0_6, anndata_0_7, on_disk, replace
+from tests.support.writers import anndata_0_6, anndata_0_7, anndata_0_14, on_disk, replace
 
 NOTED = {"genes shuffled": "aligned by name", "controls present": "control cells were ignored"}
 
@@ -154,3 +155,11 @@ def test_files_of_every_writer_read_as_anndata_reads_them():
                 assert (ours != sparse.csr_array(theirs.X[part])).nnz == 0, path
         compared += 1
     assert compared >= 10
+
+
+def test_the_layers_and_gene_lists_of_anndata_0_14(pred, tmp_path):
+    pred.layers["doubled"], pred.uns[GEARS_LISTS] = 2 * pred.X, {"A+B": ["C", "D"]}
+    with open_h5ad(anndata_0_14(pred, tmp_path), "layers/doubled") as file:
+        assert file.layers() == ["doubled"]
+        assert file.gene_lists()["A+B"]() == ["C", "D"]
+        assert file.rows(1).take(np.array([0])).totals[0] == 2 * pred.X[0].sum()

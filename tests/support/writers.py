@@ -52,7 +52,7 @@ def replace(file, name, values):
     file.pop(name, None)
     group, _, key = name.rpartition("/")
     with anndata.settings.override(allow_write_nullable_strings=True):
-        anndata.io.write_elem(file.require_group(group or "/"), key, values)
+        anndata.io.write_elem(file.require_group(group) if group else file, key, values)
 
 
 def zstd(content, **options):
@@ -90,6 +90,27 @@ def anndata_0_6(cells, folder):
             file[f"X/{part}"] = getattr(cells.X, part)
         file["X"].attrs.update(h5sparse_format=cells.X.format, h5sparse_shape=cells.shape)
     return folder / "upload.h5ad"
+
+
+def anndata_0_14(cells, folder):
+    """With `compat="0.14"`, columns and keys are numbered, and their names are in an array."""
+    if hasattr(anndata, "WriteCompat"):
+        return written(cells, folder, compat="0.14")
+
+    def number(group, names, stem, listing, version):
+        for at, name in enumerate(names):
+            group.move(name, f"{stem}_{at}")
+        replace(group, listing, np.array(names, object))
+        group.attrs["encoding-version"] = version
+
+    with h5py.File(path := written(cells, folder), "a") as file:
+        for table in (file["obs"], file["var"]):
+            names = [table.attrs.pop("_index"), *table.attrs.pop("column-order")]
+            number(table, names, "column", "columns", "0.3.0")
+            table.attrs["df:index"] = 0
+        for mapping in (*file["uns"].values(), file["uns"], file["layers"], file["obsm"]):
+            number(mapping, list(mapping), "item", "keys", "0.2.0")
+    return path
 
 
 def anndata_0_7(cells, folder):
