@@ -18,6 +18,7 @@ from scoring.designs.mlp import can_fit
 from scoring.designs.screens import gears_of, open_designed
 from scoring.errors import InputError
 from scoring.kit.writing import write_kit
+from scoring.limits import with_limits
 from scoring.metrics.catalog import available, measure
 from scoring.metrics.comparison import Comparison
 from scoring.metrics.expression import distance_unbiased
@@ -33,9 +34,6 @@ from scoring.summary import Summary
 from scoring.tricks import trick_summaries
 from scoring.truth import Truth, load_truth, save_truth, truth_key
 
-MAX_CELLS = 1_000_000
-MAX_STORED = 7_000_000_000
-_SPARE_BYTES = 2_000_000_000
 SEED = 0  # cell-eval2's default, so that both draw the same baseline and halves
 DESIGN_SEED = 20261006  # of the bootstrap, as in the published DE20 benchmark
 
@@ -94,13 +92,8 @@ def _challenge_rules(screen: Screen, cells: int | None) -> Rules:
     rules = screen.rules
     sizes = [len(screen.groups[panel][p]) for panel, own in rules.panels.items() for p in own]
     cells = cells or (None if rules.splits else median_low(sizes))
-    # The limits leave room for controls beside whatever the challenge itself asks for.
-    most = max(MAX_CELLS, 2 * (cells or 1) * len(sizes))
-    stored = MAX_STORED * most // MAX_CELLS
-    # An archive may unpack to three dense float64 copies of what is asked for, and a little more.
-    dense = 8 * len(rules.genes.names) * (cells * len(sizes) if cells else most)
-    unpacked = min(3 * dense + _SPARE_BYTES, 12 * stored)
-    return replace(rules, cells=cells, max_cells=most, max_stored=stored, max_bytes=unpacked)
+    n_controls = {panel: len(groups[rules.control]) for panel, groups in screen.groups.items()}
+    return with_limits(replace(rules, cells=cells), n_controls)
 
 
 def _summary_key(truth: Truth, config: EvalConfig) -> str:

@@ -1,11 +1,12 @@
 """The Reference: everything that entries of a challenge are judged against, but the cells."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from scoring import store
-from scoring.arrays import Array
+from scoring.arrays import Array, Ints
 from scoring.config import EvalConfig
+from scoring.limits import with_limits
 from scoring.rules import Rules
 
 PASTED, REPEATED, KNOCKDOWN = "Pasted controls", "One repeated mean", "The knockdown alone"
@@ -49,7 +50,13 @@ class Reference:
 
 
 def load_reference(folder: Path) -> Reference:
-    return store.load(folder, Reference)
+    """Load a Reference, with the limits on entries that hold today in place of the stored ones."""
+    reference = store.load(folder, Reference)
+    n_controls = {}
+    for number, panel in enumerate(reference.rules.panels):
+        panel_folder = truth_folder(folder) / f"panel-{number}"
+        n_controls[panel] = int(store.load(panel_folder, Ints, "controls.bulk.cells")[0])
+    return replace(reference, rules=with_limits(reference.rules, n_controls))
 
 
 def truth_folder(reference_folder: Path) -> Path:

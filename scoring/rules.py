@@ -52,9 +52,10 @@ class Rules:
     own_controls: bool
     #: The cells required per perturbation, or None for any number.
     cells: int | None = None
+    #: The limits of a challenge, which `scoring.limits` sets.
     max_cells: int | None = None
     max_stored: int | None = None
-    #: What a .vcc archive may unpack to.
+    #: Of the upload, and of what a .vcc archive unpacks to.
     max_bytes: int | None = None
     #: Whether a prediction must hold every perturbation.
     complete: bool = True

@@ -72,7 +72,7 @@ def save(folder: Path, value: object) -> None:
 
 
 def load(folder: Path, kind: type[T], field: str | None = None) -> T:
-    """What was saved, or only one `field` of it, which is then of this kind."""
+    """Load what was saved, or only a `field` such as `summary.de`, which is then of this kind."""
 
     def decode(part: Any, hint: Any) -> Any:
         if _is_plain(hint):
@@ -96,7 +96,10 @@ def load(folder: Path, kind: type[T], field: str | None = None) -> T:
             raise StoreError(f"{folder} was written by a newer Cellboard. Upgrade to read it.")
         text = json.dumps(manifest["content"]).encode()
         _verify("content", xxhash.xxh3_128_hexdigest(text), manifest)
-        return cast(T, decode(manifest["content"][field] if field else manifest["content"], kind))
+        content = manifest["content"]
+        for name in field.split(".") if field else ():
+            content = content[name]
+        return cast(T, decode(content, kind))
     except (FileNotFoundError, ValueError, KeyError, TypeError, EOFError) as error:
         raise StoreError(f"{folder} is missing or damaged: {error}") from error
 

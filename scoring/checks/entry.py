@@ -3,8 +3,10 @@
 from pathlib import Path
 
 from scoring.checks.values import refuse_zeros
+from scoring.errors import InputError
 from scoring.h5ad.file import open_h5ad
 from scoring.kit.reading import Terms
+from scoring.limits import too_large
 from scoring.prediction import open_prediction
 from scoring.progress import SILENT, Progress
 from scoring.rows import blocks
@@ -13,6 +15,8 @@ from scoring.threads import ahead
 
 def check_entry(path: Path, terms: Terms, progress: Progress = SILENT) -> list[str]:
     """The notes on a file that the server would score. Raises InputError on any other."""
+    if terms.rules.max_bytes and path.stat().st_size > terms.rules.max_bytes:
+        raise InputError(too_large(terms.rules.max_bytes))
     with (
         open_h5ad(path, max_bytes=terms.rules.max_bytes) as file,
         open_prediction(file, terms.rules, terms.config) as prediction,

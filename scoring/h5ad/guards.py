@@ -9,10 +9,12 @@ from typing import Any
 import h5py
 import hdf5plugin  # noqa: F401  (registers the compression filters)
 
-from scoring.errors import InputError
+from scoring.errors import InputError, counted
 
 _RESAVE = "Write it with `adata.write_h5ad(path)` and send that file."
 _MOST_CHUNK_BYTES = 512 << 20
+#: HDF5 takes kilobytes of memory for each chunk that a read meets, however few its values.
+_TINY_CHUNK, _MOST_TINY_CHUNKS = 256, 50_000
 _SIGNATURES = {
     b"PK\x03\x04": "a zip archive. Send the .h5ad that is inside it.",
     b"X\n\x00\x00": "an RDS file from R. Convert it to .h5ad, for example with anndataR.",
@@ -73,14 +75,40 @@ def self_contained(node: Any) -> Any:
         virtual = node.id.get_create_plist().get_layout() == h5py.h5d.VIRTUAL
         if virtual or node.external:
             raise _points_elsewhere(node.name)
-    # A chunk is unpacked whole, however little of it is wanted.
-    chunks = getattr(node, "chunks", None)
-    if chunks and math.prod(chunks) * node.dtype.itemsize > _MOST_CHUNK_BYTES:
-        raise InputError(
-            f"{node.name.lstrip('/')!r} is stored in chunks above the limit of "
-            f"{_MOST_CHUNK_BYTES >> 20} MiB each. {_RESAVE}"
-        )
+        _refuse_costly(node)
     return node
+
+
+def _refuse_costly(dataset: h5py.Dataset) -> None:
+    """Refuse a dataset that takes little room in the file, and far more to read."""
+    name, settings = dataset.name.lstrip("/"), dataset.id.get_create_plist()
+    if dataset.chunks:
+        chunk_size = math.prod(dataset.chunks)
+        if chunk_size * dataset.dtype.itemsize > _MOST_CHUNK_BYTES:  # each is unpacked whole
+            raise InputError(
+                f"{name!r} is stored in chunks above the limit of {_MOST_CHUNK_BYTES >> 20} MiB "
+                f"each. {_RESAVE}"
+            )
+        n_chunks = math.prod(
+            -(-length // step) for length, step in zip(dataset.shape, dataset.chunks, strict=True)
+        )
+        whole_rows = dataset.ndim == 2 and dataset.chunks[1] >= dataset.shape[1]
+        if n_chunks > _MOST_TINY_CHUNKS and chunk_size < _TINY_CHUNK and not whole_rows:
+            raise InputError(
+                f"{name!r} is stored in {n_chunks:,} chunks of {counted(chunk_size, 'value')}, "
+                f"and the limit is {_MOST_TINY_CHUNKS:,} of that size. {_RESAVE}"
+            )
+    # Whatever was never written reads as the fill value. Zeros are harmless: they are not kept.
+    if settings.fill_value_defined() == h5py.h5d.FILL_VALUE_USER_DEFINED and dataset.size:
+        if dataset.chunks:
+            unwritten = dataset.id.get_num_chunks() < n_chunks
+        else:
+            unwritten = not dataset.id.get_storage_size()
+        if unwritten and dataset.fillvalue:
+            raise InputError(
+                f"{name!r} declares {counted(dataset.size, 'value')}, but some or all of them "
+                f"were never written. {_RESAVE}"
+            )
 
 
 def _points_elsewhere(name: str) -> InputError:

@@ -11,7 +11,7 @@ import pandas as pd
 from scoring.datasets.columns import Column, as_text
 from scoring.datasets.dataset import GEARS_LISTS
 from scoring.errors import InputError
-from scoring.h5ad.elements import MOST_NAMES, child, children, decode, encoding_of, read_texts
+from scoring.h5ad.elements import child, children, decode, encoding_of, read_texts
 from scoring.h5ad.guards import damage_is_refused, member, self_contained
 
 
@@ -56,18 +56,18 @@ class Table:
             return Column.of(self._read(self._keys[name]))
 
     def _read(self, name: str) -> Any:
-        most = max(self.length, MOST_NAMES)
+        rows = self.length
         if isinstance(self._node, h5py.Dataset):  # one compound dataset, before anndata 0.7
-            values, uns = decode(self._node, most)[name], member(self._file, "uns")
+            values, uns = decode(self._node, rows)[name], member(self._file, "uns")
             categories = member(uns, f"{name}_categories") if uns else None
         else:
             node = member(self._node, name)
-            values = decode(node, most)
+            values = decode(node, rows)
             reference = node.attrs.get("categories")  # set by anndata 0.7
             categories = self_contained(self._file[reference]) if reference else None
         if categories is None:
             return values
-        return pd.Categorical.from_codes(values, np.atleast_1d(decode(categories, most)))
+        return pd.Categorical.from_codes(values, np.atleast_1d(decode(categories, rows)))
 
 
 def gene_lists(file: h5py.File) -> dict[str, Callable[[], list[str]]]:

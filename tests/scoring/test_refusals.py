@@ -67,7 +67,7 @@ for upload in sys.argv[3:]:
     try:
         score(upload, *sys.argv[1:3])
     except InputError as error:
-        print(error)
+        print(error.problems[0])
 """
 
 

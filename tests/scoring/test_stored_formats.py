@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from scoring import store
+from scoring.reference import Reference, load_reference
 from scoring.store import FORMAT_VERSION
 from tests.support.screens import score
 
@@ -26,3 +28,9 @@ def test_format(version, gone, tmp_path):
     found = {name: figure["value"] for name, figure in overall["metrics"].items()}
     found["score"], (found["low"], found["high"]) = overall["score"], overall["score_interval"]
     assert found == pytest.approx(json.loads((tmp_path / "expected.json").read_text()), abs=1e-9)
+
+
+def test_a_stored_reference_gets_the_limits_of_today(tmp_path):
+    shutil.unpack_archive(STORED / "format-1.zip", tmp_path)
+    assert store.load(tmp_path / "reference", Reference).rules.max_bytes > 2e9
+    assert load_reference(tmp_path / "reference").rules.max_bytes < 2e8

@@ -234,6 +234,23 @@ def _a_terabyte(content):
     return zstd(content) + zstd(bytes(100 << 20), write_content_size=False) * 10_000
 
 
+def _declared(chunks, fillvalue):
+    def change(file):
+        shape = tuple(file.pop("X").attrs["shape"])
+        file.create_dataset("X", shape, "f4", chunks=chunks, fillvalue=fillvalue)
+
+    return on_disk(change)
+
+
+def _long_categories(**contents):
+    def change(file):
+        attributes = dict(file["obs"][LABEL].pop("categories").attrs)
+        made = file["obs"][LABEL].create_dataset("categories", **contents)
+        made.attrs.update(attributes)
+
+    return on_disk(change)
+
+
 def _numbered(a):
     a.var["symbol"], a.var_names = a.var_names, [str(i) for i in range(a.n_vars)]
 
@@ -259,14 +276,14 @@ BY_A_CHALLENGE = {
     ),
     "cells past the limit": (
         on_disk(lambda file: file["X"].attrs.create("shape", (10**12, 300))),
-        "1,000,000,000,000 cells, and the limit is 1,000,000",
+        "1,000,000,000,000 cells, and the limit is 15,920",
     ),
     "values past the limit": (
         on_disk(_many_values),
-        "8,000,000,000 stored values, and the limit is 7,000,000,000",
+        "8,000,000,000 stored values, and the limit is 11,776,000",
     ),
-    "vcc that states a size past the limit": (vcc(pack=_stating_a_terabyte), "limit of 2.01 GB"),
-    "vcc that unpacks past the limit": (vcc(pack=_a_terabyte), "limit of 2.01 GB"),
+    "vcc that states a size past the limit": (vcc(pack=_stating_a_terabyte), "limit of 0.114 GB"),
+    "vcc that unpacks past the limit": (vcc(pack=_a_terabyte), "limit of 0.114 GB"),
 }
 REFUSED = BY_A_CHALLENGE | {
     "NaN": (holding(np.nan), f"2 NaN or infinite values; the first is nan, {_FIRST}"),
@@ -311,6 +328,22 @@ REFUSED = BY_A_CHALLENGE | {
     "a damaged chunk": (
         on_disk(lambda f: f["X/data"].id.write_direct_chunk((0,), b"?"), compression="gzip"),
         "The file is corrupt",
+    ),
+    "values that were never written": (_declared((100, 300), 1), "'X' declares.*never written"),
+    "tiny chunks past the limit": (_declared((1, 1), 0), "324,000 chunks of 1 value"),
+    "strings that were never written": (
+        _long_categories(
+            shape=(10**6,), dtype=h5py.string_dtype(), chunks=(1000,), fillvalue=b"x" * 20_000
+        ),
+        "categories' declares.*never written",
+    ),
+    "strings past the limit": (
+        _long_categories(data=np.array(["x" * 10**6] * 18, object), dtype=h5py.string_dtype()),
+        "categories' holds more than the limit of 17 MB",
+    ),
+    "strings of a fixed length past the limit": (
+        _long_categories(shape=(50_000,), dtype="S20000"),
+        "categories' holds more than the limit of 17 MB",
     ),
     "cut off": (as_bytes(lambda own: own[: len(own) // 2]), "cut off"),
     "cut off early": (as_bytes(lambda own: own[:400]), "cut off"),
