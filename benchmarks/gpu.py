@@ -17,7 +17,7 @@ from benchmarks.timing import warm
 from benchmarks.workloads import prepare
 from scoring import EvalConfig, InputError, compute_metrics
 from scoring.arrays import Floats
-from scoring.devices import checked_device
+from scoring.devices import checked_device, find_card
 
 #: For the context workload on an H100, after start-up.
 TARGET_SECONDS = 3.4
@@ -35,6 +35,8 @@ def main(
     with tempfile.TemporaryDirectory(dir=folder if folder and folder.exists() else None) as scratch:
         data = prepare(workload, folder or Path(scratch))
         (cpu, expected), (gpu, found) = (_score(data, Path(scratch), own) for own in labels)
+    if (card := find_card("cuda")) and card.faults:
+        sys.exit(f"The card failed, and the CPU did its work: {card.faults[0]}")
     print("| Workload | Device | Time after start-up | Ratio |\n|---|---|--:|--:|")
     for label, seconds in zip(labels.values(), (cpu, gpu), strict=True):
         print(f"| {workload} | {label} | {seconds:.2f} s | {cpu / seconds:.2f}x |")

@@ -14,8 +14,9 @@ from scoring.checks.labels import Groups, predicted_groups
 from scoring.checks.values import checked_values, refuse_empty
 from scoring.config import EvalConfig
 from scoring.datasets.dataset import Dataset
-from scoring.errors import InputError
-from scoring.gpu.card import find_card, label_of
+from scoring.devices import find_card
+from scoring.errors import InputError, Mendable
+from scoring.gpu.card import label_of
 from scoring.pooling import Cells
 from scoring.progress import Progress
 from scoring.recipe import Recipe
@@ -64,7 +65,6 @@ class Prediction:
 
     def save(self, folder: Path, truth: Truth, progress: Progress) -> None:
         """Genes are always tested, so that what is saved serves any metric."""
-        store.save(folder, Reading(self.notes, label_of(self.cells.card)))
         steps = progress.split([len(own) for own in self.groups.values()])
         for number, (panel, step) in enumerate(zip(self.groups, steps, strict=True)):
             summary = self.summarise(
@@ -72,6 +72,7 @@ class Prediction:
             )
             store.save(folder / f"panel-{number}", summary)
             del summary
+        store.save(folder, Reading(self.notes, label_of(self.cells.card)))
 
 
 def load_prediction(folder: Path, rules: Rules) -> tuple[Reading, dict[str, Summary]]:
@@ -106,12 +107,16 @@ def open_prediction(file: Dataset, rules: Rules, config: EvalConfig) -> Iterator
 
 
 def check_layout(file: Dataset, rules: Rules) -> tuple[Ints, Groups]:
-    for size, limit, what, advice in (
-        (file.n_cells, rules.max_cells, "cells", "Send only the cells that are asked for."),
-        (file.n_stored, rules.max_stored, "stored values", "Store it as a sparse matrix."),
+    for size, limit, what in (
+        (file.n_cells, rules.max_cells, "cells"),
+        (file.n_stored, rules.max_stored, "stored values"),
     ):
         if limit and size > limit:
-            raise InputError(f"X has {size:,} {what}, and the limit is {limit:,}. {advice}")
+            problem = (
+                f"X has {size:,} {what}, and the limit is {limit:,}. Send only the cells and "
+                "genes that are asked for."
+            )
+            raise InputError(Mendable(problem, "--trim"))
     problems: list[str] = []
     try:
         columns = gene_columns(file, rules.genes)

@@ -13,9 +13,9 @@ from scoring.checks.values import checked_values
 from scoring.config import EvalConfig
 from scoring.datasets.dataset import Dataset
 from scoring.datasets.sources import Source, open_source
+from scoring.devices import find_card
 from scoring.errors import InputError, examples
 from scoring.genes import Genes
-from scoring.gpu.card import find_card
 from scoring.pooling import Cells
 from scoring.recipe import Recipe
 from scoring.rows import count_runs

@@ -10,7 +10,8 @@ from scoring.arrays import ROUNDING, Floats, Ints
 from scoring.cityblock import cityblock
 from scoring.config import EvalConfig
 from scoring.controls import ControlIndex
-from scoring.gpu.card import find_card
+from scoring.devices import find_card
+from scoring.gpu.card import on_card_or_cpu
 from scoring.gpu.groups import rank_sums_on_card
 from scoring.kernels import ranks
 from scoring.pooling import Cells, Pooling
@@ -58,6 +59,14 @@ def summarise(
     cells: Cells, groups: Mapping[str, Ints], controls: Controls, progress: Progress = SILENT
 ) -> Summary:
     """Pool each group of rows, and test it against the controls."""
+    return on_card_or_cpu(
+        cells.card, lambda card: _summarise(replace(cells, card=card), groups, controls, progress)
+    )
+
+
+def _summarise(
+    cells: Cells, groups: Mapping[str, Ints], controls: Controls, progress: Progress
+) -> Summary:
     recipe = controls.recipe
     pooling = Pooling(cells, list(groups.values()), controls.tested, recipe)
     sizes, shape = pooling.bulks.cells, pooling.means.shape

@@ -1,14 +1,16 @@
 """The GPU, if there is one, and how its memory is shared out."""
 
-from dataclasses import dataclass
-from functools import cache
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, TypeVar
 
 from scoring.errors import InputError
 
 #: An array in the card's memory.
 OnCard = Any
+T = TypeVar("T")
 
 _MOST_BYTES = 16 << 30  # larger steps would be no faster
 
@@ -19,6 +21,8 @@ class Card:
     name: str
     #: The bytes that may be in use at once. The shares below add up to less.
     budget: int
+    #: What has gone wrong on it. After one fault, this process works on the CPU.
+    faults: list[str] = field(default_factory=list)
 
     @property
     def step(self) -> int:
@@ -38,32 +42,38 @@ class Card:
         return self.budget // 10
 
 
-def find_card(choice: str) -> Card | None:
-    """The GPU to use, or None for the CPU."""
-    if choice not in ("auto", "cuda", "cpu"):
-        raise InputError(f"There is no device {choice!r}. Choose from 'auto', 'cuda' and 'cpu'.")
-    found = None if choice == "cpu" else _card_or_why_not()
-    if choice == "cuda" and isinstance(found, str):
-        raise InputError(
-            f"The device is 'cuda', but no GPU can be used: {found}. It takes an NVIDIA driver "
-            "for CUDA 12, and CuPy: run `pip install 'cellboard[gpu]'`. Or set the device "
-            "to 'cpu'."
-        )
-    return found if isinstance(found, Card) else None
-
-
-def label_of(card: Card | None) -> str:
-    return f"GPU: {card.name}" if card else "CPU"
-
-
-@cache
-def _card_or_why_not() -> Card | str:
+def open_card() -> Card | str:
+    """Open the first visible GPU, unchecked; or say why there is none."""
     if find_spec("cupy") is None:
         return "CuPy is not installed"
     try:
         return _open_card()
     except Exception as error:  # the driver, the compiler and the loader each have their own
-        return " ".join(f"{type(error).__name__}: {error}".split())[:300].rstrip(".")
+        return _in_one_line(error)
+
+
+def on_card_or_cpu(card: Card | None, work: Callable[[Card | None], T]) -> T:
+    """Do the work on the card. If that fails where the CPU does not, use the card no more."""
+    if card is None or card.faults:
+        return work(None)
+    try:
+        return work(card)
+    except InputError:
+        raise
+    except Exception as error:
+        fault = _in_one_line(error)
+    result = work(None)
+    card.faults.append(fault)
+    warnings.warn(f"The {card.name} failed, so the CPU does its work: {fault}.", stacklevel=2)
+    return result
+
+
+def label_of(card: Card | None) -> str:
+    return f"GPU: {card.name}" if card and not card.faults else "CPU"
+
+
+def _in_one_line(error: Exception) -> str:
+    return " ".join(f"{type(error).__name__}: {error}".split())[:300].rstrip(".")
 
 
 def _open_card() -> Card:

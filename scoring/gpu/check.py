@@ -53,8 +53,8 @@ def _comparisons(card: Card) -> Iterator[list[str]]:
     a, b = logs[:30], logs[30:80]
     yield _not_close(
         {
-            "inner products": (distances.products(card, a, b), a @ b.T),
-            "L1 distances": (distances.cityblock(card, a, b), cityblock(a, b)),
+            "inner products": (distances.inner_products(card, a, b), a @ b.T),
+            "L1 distances": (distances.l1_distances(card, a, b), cityblock(a, b)),
         }
     )
 

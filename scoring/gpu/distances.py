@@ -7,7 +7,19 @@ from typing import Any
 import numpy as np
 
 from scoring.arrays import Floats
-from scoring.gpu.card import Card, OnCard
+from scoring.gpu.card import Card, OnCard, on_card_or_cpu
+
+
+def inner_products(card: Card | None, a: Floats, b: Floats) -> Floats:
+    """Multiply each row of `a` with each of `b`, on the card if there is one that works."""
+    return on_card_or_cpu(card, lambda card: products(card, a, b) if card else a @ b.T)
+
+
+def l1_distances(card: Card | None, a: Floats, b: Floats) -> Floats:
+    """Measure from each row of `a` to each of `b`, on the card if there is one that works."""
+    from scoring.cityblock import cityblock as on_cpu  # numba, which pages do without
+
+    return on_card_or_cpu(card, lambda card: cityblock(card, a, b) if card else on_cpu(a, b))
 
 
 def products(card: Card, a: Floats, b: Floats) -> Floats:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from scoring.arrays import ROUNDING, Floats, ratio
+from scoring.devices import find_card
 from scoring.gpu import distances as gpu
-from scoring.gpu.card import find_card
 from scoring.metrics.comparison import Comparison, shared
 from scoring.metrics.metric import BOUNDED, UNFLOORED, Metric
 
@@ -49,17 +49,14 @@ class _Block:
 def _cosine_and_l2(block: _Block) -> list[Floats]:
     """Both come from one matrix product. L2 is left squared, which ranks alike."""
     a, b = block.pred, block.real
-    products, pred = gpu.products(block.card, a, b) if block.card else a @ b.T, _squares(a)[:, None]
+    products, pred = gpu.inner_products(block.card, a, b), _squares(a)[:, None]
     real = block.less_own_targets(_real_squares(block.c), np.square)
     cosine = 1 - ratio(products, np.sqrt(pred) * np.sqrt(real), 0)
     return [cosine.clip(0, 2), (pred + real - 2 * products).clip(0)]
 
 
 def _l1(block: _Block) -> list[Floats]:
-    from scoring.cityblock import cityblock  # numba, which pages that list metrics do without
-
-    a, b = block.pred, block.real
-    sums = gpu.cityblock(block.card, a, b) if block.card else cityblock(a, b)
+    sums = gpu.l1_distances(block.card, block.pred, block.real)
     return [block.less_own_targets(sums, np.abs)]
 
 

@@ -14,8 +14,9 @@ from polars.testing import assert_frame_equal
 from scipy import sparse
 
 from scoring import EvalConfig, InputError, compute_metrics, devices, keys, summarise
+from scoring.devices import find_card
 from scoring.gpu import distances, ranks
-from scoring.gpu.card import _card_or_why_not, find_card
+from scoring.gpu.card import open_card
 from scoring.gpu.check import differences
 from scoring.local import Run, visit_panels
 from scoring.pooling import Cells, Pooling
@@ -33,18 +34,22 @@ from tests.support.strict_cupy import strict_cupy
 def install(monkeypatch):
     def installed(cupy):
         monkeypatch.setitem(sys.modules, "cupy", cupy)
-        _card_or_why_not.cache_clear()
+        devices._checked_card.cache_clear()
         return cupy
 
     yield installed
-    _card_or_why_not.cache_clear()
+    devices._checked_card.cache_clear()
 
 
 @pytest.fixture(params=["stand-in", pytest.param("hardware", marks=pytest.mark.gpu)])
 def card(request, install):
     if request.param == "stand-in":
         install(strict_cupy())
-    return find_card("auto") or pytest.skip("There is no GPU")
+    elif isinstance(why := open_card(), str):
+        pytest.skip(f"There is no GPU: {why}")
+    checked = find_card("cuda")
+    yield checked
+    assert checked.faults == []  # or the CPU would have been compared with itself
 
 
 @pytest.fixture(scope="module")
@@ -194,7 +199,7 @@ def test_distances_in_pieces(card):
 def test_memory_stays_in_its_budget(install, monkeypatch, n_controls, resident, version):
     cupy, spills = install(strict_cupy(free=4 << 20)), []
     monkeypatch.setattr(ranks, "Spilled", lambda room: spills.append(room) or keys.Spilled(room))
-    card, sizes = find_card("cuda"), [n_controls, *[25] * 60, 1500, 1, 50]
+    card, sizes = open_card(), [n_controls, *[25] * 60, 1500, 1, 50]
     counts = 1 + np.random.default_rng(0).poisson(3, (sum(sizes), 400))
     first, groups = split(sizes)
     recipe = Recipe.of(EvalConfig.from_preset(version), logged=False)
@@ -204,6 +209,7 @@ def test_memory_stays_in_its_budget(install, monkeypatch, n_controls, resident, 
 
     assert differences(found, summarise.summarise(cells_of(counts), groups, controls)) == []
     assert card.budget / 4 < cupy.memory.peak < card.budget < counts.nbytes
+    assert card.faults == []
     assert len(spills) == 1
     assert cupy.memory.uploads.count((np.int32, len(controls.index.keys))) == resident
     assert cupy.memory.held == 0
@@ -218,12 +224,31 @@ def test_a_sound_card_passes_its_check(card):
     ("function", "wrong"),
     [("cumsum", "rank sums"), ("log1p", "noise"), ("expm1", "fold changes"), ("abs", "L1")],
 )
-def test_a_faulty_card_is_refused(install, function, wrong):
+def test_a_faulty_card_is_never_used(install, function, wrong, screen):
     cupy = install(strict_cupy())
     sound, factor = getattr(cupy, function), 2 if function == "cumsum" else 1 + 1e-6
     setattr(cupy, function, lambda a: sound(a) * factor)
+    with pytest.warns(UserWarning, match="The GPU is not used"):
+        found = compute_metrics(*screen, device="auto")
+    assert found.equals(compute_metrics(*screen, device="cpu"))
     with pytest.raises(InputError, match=f"Stand-in and the CPU disagree .*{wrong}"):
-        devices.checked_device("auto")
+        devices.checked_device("cuda")
+
+
+@pytest.mark.parametrize("passed_its_check", [False, True])
+def test_when_a_card_fills_up_the_cpu_scores(
+    install, passed_its_check, pred_file, reference_folder, tmp_path
+):
+    def full(*_arguments, **_options):
+        raise MemoryError("Out of memory allocating 512 bytes")
+
+    cupy = install(strict_cupy())
+    if passed_its_check:
+        assert find_card("auto")
+    cupy.asarray = full
+    with pytest.warns(UserWarning, match="Stand-in failed, so the CPU does its work"):
+        found = score(pred_file, reference_folder, tmp_path / "auto", device="auto")
+    assert found == score(pred_file, reference_folder, tmp_path / "cpu")
 
 
 @pytest.mark.parametrize("reason", ["CuPy is not installed", "driver is too old"])
@@ -234,7 +259,7 @@ def test_without_a_usable_card(install, reason, screen):
     if cupy := install(strict_cupy() if "driver" in reason else None):
         cupy.cuda.runtime.memGetInfo = fail
     assert devices.checked_device("auto") == ("cpu", "CPU")
-    with pytest.raises(InputError, match=rf"^The device .*{reason}.*'cellboard\[gpu\]'"):
+    with pytest.raises(InputError, match=rf"^The device .*{reason}.*'\.\[gpu\]'"):
         compute_metrics(*screen, device="cuda")
     with pytest.raises(InputError, match="no device 'gpu'"):
         devices.checked_device("gpu")

@@ -31,7 +31,7 @@ def test_the_deployment_checks_are_clean(tmp_path):
 
 def test_a_worker_that_cannot_use_its_device_says_so(tmp_path):
     env = environment(CELLBOARD_DATA=tmp_path, CELLBOARD_DEVICE="cuda", CUDA_VISIBLE_DEVICES="")
-    assert "cellboard[gpu]" in cellboard("worker", env=env, succeeds=False).stderr
+    assert "'.[gpu]'" in cellboard("worker", env=env, succeeds=False).stderr
 
 
 def test_the_scheduler_does_the_chores_with_no_worker(tmp_path):
