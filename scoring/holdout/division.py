@@ -10,6 +10,7 @@ from scoring.checks.genes import repeated_genes
 from scoring.checks.labels import group_cells, read_labels, require_column
 from scoring.datasets.dataset import Dataset
 from scoring.errors import InputError, counted, examples
+from scoring.genes import Genes
 from scoring.h5ad.file import open_h5ad
 from scoring.h5ad.writing import BATCH, copy_cells
 from scoring.holdout.plan import SETS, Plan
@@ -51,7 +52,7 @@ def divide(real: Path, plan: Plan, folder: Path, progress: Progress = SILENT) ->
 
         n = int(np.count_nonzero(labels.codes < 0))
         notes = [f"Dropped {counted(n, 'unassigned cell')}."] * bool(n)
-        sets = _held(groups, plan, notes)
+        sets = _held(groups, genes, plan, notes)
         folder.mkdir(parents=True, exist_ok=True)
         source = file.rows(count_runs(groups))
         for (name, own), step in zip(sets.items(), progress.split([1] * len(sets)), strict=True):
@@ -81,7 +82,7 @@ def _column(file: Dataset, chosen: str | None, usual: str) -> str:
 
 
 def _held(
-    groups: dict[str, dict[str, Ints]], plan: Plan, notes: list[str]
+    groups: dict[str, dict[str, Ints]], genes: Genes, plan: Plan, notes: list[str]
 ) -> dict[str, dict[str, dict[str, Ints]]]:
     """By set, context and target, the rows that are kept."""
     fewest = max(plan.min_cells, plan.downsample or 0)
@@ -96,7 +97,7 @@ def _held(
         )
     if not (kept := [(c, p, rows) for c, p, rows in every if len(rows) >= fewest]):
         raise InputError(f"No target has {fewest} cells. Ask for fewer.")
-    set_of = assign_sets(list({label for _, label, _ in kept}), plan)
+    set_of = assign_sets(list({label for _, label, _ in kept}), genes, plan, notes)
     rng = np.random.default_rng([plan.seed, 1])
     sets: dict[str, dict[str, dict[str, Ints]]] = {name: {} for name in SETS}
     for context, label, rows in kept:

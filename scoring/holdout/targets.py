@@ -9,12 +9,12 @@ import numpy as np
 from scoring.checks.labels import require_column
 from scoring.datasets.columns import Column
 from scoring.datasets.dataset import Dataset
-from scoring.designs.split import genes_in
 from scoring.errors import InputError, counted, examples, suggestion
 from scoring.genes import Genes
 from scoring.holdout.labels import looks_unassigned
 from scoring.holdout.plan import SETS, Plan
 from scoring.spreadsheets import read_pairs
+from scoring.targets import TargetReader, singles_in
 
 _GUIDE = re.compile(r"(?:sg)?(.+?)[-_.:](?:s?g(?:uide|RNA)?|P)?[-_]?\d+", re.I)
 _SET_NAMES = {name: name for name in SETS} | {
@@ -46,13 +46,41 @@ def cell_targets(file: Dataset, genes: Genes, plan: Plan) -> Column:
     return labels.renamed(list(map(target, labels.names)))
 
 
-def assign_sets(targets: list[str], plan: Plan) -> dict[str, str]:
-    """Labels with the same genes, such as `A+ctrl` and `ctrl+A`, stay together."""
-    units = defaultdict(list)
-    for label in sorted(targets):
-        units[tuple(sorted(genes_in(label, plan.controls[0])))].append(label)
-    if plan.sets:
-        return _from_table(Path(plan.sets), list(units.values()))
+def assign_sets(labels: list[str], genes: Genes, plan: Plan, notes: list[str]) -> dict[str, str]:
+    """Give each label a set, so that no training label gives a held-out target away.
+
+    Labels with one target, such as `A+ctrl` and `ctrl+A`, stay together. A combination that holds
+    the gene of a held-out single is held out with it.
+    """
+    reader, units = TargetReader([genes], plan.controls), defaultdict(list)
+    for label in sorted(labels):
+        units[reader.target_of(label)].append(label)
+    set_of = (
+        _from_table(Path(plan.sets), list(units.values()))
+        if plan.sets
+        else _drawn(list(units.values()), plan)
+    )
+    set_of_target = {target: set_of[unit[0]] for target, unit in units.items()}
+    moved = []
+    for target, unit in units.items():
+        holders = {set_of_target.get(single, "training") for single in singles_in(target)}
+        if set_of_target[target] == "training" and holders - {"training"}:
+            set_of |= dict.fromkeys(unit, max(holders, key=SETS.index))
+            moved += unit
+    if moved and plan.sets:
+        raise InputError(
+            f"{Path(plan.sets).name} trains on {examples(moved)}, and holds out one of their "
+            "genes alone. Hold those combinations out too, or train on that gene."
+        )
+    if moved:
+        notes.append(
+            f"Held out {counted(len(moved), 'combination')} along with a gene that is held out "
+            f"alone: {examples(moved)}."
+        )
+    return set_of
+
+
+def _drawn(units: list[list[str]], plan: Plan) -> dict[str, str]:
     shares = np.array(plan.shares, float)
     if not (np.isfinite(shares).all() and (shares >= 0).all() and shares.any()):
         raise InputError("The shares of the three sets must not be negative, or all zero.")
@@ -60,7 +88,7 @@ def assign_sets(targets: list[str], plan: Plan) -> dict[str, str]:
     if empty := [name for name, n, own in zip(SETS, sizes, shares, strict=True) if own and not n]:
         raise InputError(f"{counted(len(units), 'target')} are too few to give {empty[0]} any.")
     drawn = np.random.default_rng(plan.seed).permutation(np.repeat(SETS, sizes)).tolist()
-    return {p: name for own, name in zip(units.values(), drawn, strict=True) for p in own}
+    return {p: name for own, name in zip(units, drawn, strict=True) for p in own}
 
 
 def _from_table(path: Path, units: list[list[str]]) -> dict[str, str]:

@@ -14,6 +14,7 @@ from scoring.holdout.division import divide
 from scoring.holdout.plan import SETS, Plan
 from scoring.holdout.survey import survey
 from scoring.reference import load_reference
+from tests.support import needs
 from tests.support.forms import shuffled
 from tests.support.screens import VCC2026, with_secrets
 from tests.support.writers import replace
@@ -178,3 +179,27 @@ def test_a_survey_lists_labels_and_passes_over_measurements(lab, write):
     assert guides["labels"].items() >= {"NT_1": 200, "safe_1": 200, "multiplet": 1}.items()
     with pytest.raises(InputError, match="no column of labels"):
         survey(write(anndata.AnnData(real.X)))
+
+
+def test_no_training_label_holds_the_gene_of_a_held_out_single(tmp_path):
+    real = needs.data(needs.NORMAN)
+    for seed in range(5):
+        division = divide(real, Plan("condition", ["ctrl"], seed=seed), tmp_path)
+        genes = {
+            name: [set(label.split("+")) - {"ctrl"} for label in contexts["all"]]
+            for name, contexts in division["sets"].items()
+        }
+        singles = [own for own in genes["validation"] + genes["final"] if len(own) == 1]
+        assert singles
+        assert set.union(*singles).isdisjoint(set.union(*genes["training"]))
+        assert sum(map(len, genes.values())) == 33
+
+
+def test_a_table_of_sets_that_trains_on_a_held_out_gene_is_refused(real, sets, tmp_path):
+    first, second, *others = sorted(targets_of(real))
+    pair = f"{first}+{second}"
+    real.obs["target_gene"] = real.obs.target_gene.cat.rename_categories({second: pair})
+    table = pd.Series({first: "final", pair: "training"} | dict.fromkeys(others, "training"))
+    table.rename("set").to_csv(tmp_path / "sets.csv", index_label="target")
+    with pytest.raises(InputError, match=r"trains on 'SIM\d+\+SIM\d+', and holds out"):
+        sets(real, sets=str(tmp_path / "sets.csv"))
