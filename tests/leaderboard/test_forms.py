@@ -7,6 +7,8 @@ import pytest
 from tests.support.forms import REFUSED, SAME
 from tests.support.uploading import send_whole
 
+pytestmark = pytest.mark.slow
+
 
 def test_ordinary_files_get_the_clean_files_score(upload, drain, pred, tmp_path):
     def score(*path):

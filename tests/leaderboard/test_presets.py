@@ -33,6 +33,7 @@ def enter(open_one, real_file, member, drain, client, tmp_path):
 
 
 @pytest.mark.parametrize("preset", [name for name in PRESETS if not PRESETS[name].references])
+@pytest.mark.slow
 def test_the_board_agrees_with_the_local_commands(preset, enter, member, real_file, tmp_path):
     board = enter(preset)
     (entry,) = board["entries"]

@@ -76,6 +76,7 @@ def test_changed_settings(real_file, caches, tmp_path):
 
 
 @pytest.mark.parametrize("damage", ["flip", "cut", "delete"])
+@pytest.mark.slow
 def test_damage_to_any_file_is_mended(damage, pred_file, real_file, caches, tmp_path):
     plain = compute_metrics(pred_file, real_file, metrics="vcc2026", **caches)
     stored = [path for path in tmp_path.rglob("*.*") if "panel-0" not in path.parts]

@@ -16,6 +16,8 @@ from scoring.h5ad.file import open_h5ad
 from scoring.prep.values import read
 from tests.support.writers import PAYLOAD, tar, written, zstd
 
+pytestmark = pytest.mark.slow
+
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "400"))
 LIMIT = 1 << 20
 FIELDS = [b"", b"0", b"7" * 11, b"-1", b"\xff" * 12, b"\x80" + b"\x7f" * 11, b"../x", b"1000"]

@@ -196,6 +196,7 @@ def test_distances_in_pieces(card):
 
 @pytest.mark.parametrize(("n_controls", "resident"), [(600, True), (3000, False)])
 @pytest.mark.parametrize("version", ["v1", "v2"])
+@pytest.mark.slow
 def test_memory_stays_in_its_budget(install, monkeypatch, n_controls, resident, version):
     cupy, spills = install(strict_cupy(free=4 << 20)), []
     monkeypatch.setattr(ranks, "Spilled", lambda room: spills.append(room) or keys.Spilled(room))

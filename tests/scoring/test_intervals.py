@@ -9,6 +9,7 @@ from scoring import intervals
 from scoring.report import build_report
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_truth_where_contexts_share_targets_and_strength_matters():
     (shares,) = coverage(CASES["scores follow effect strength"], trials=250).values()
     assert all(0.92 <= share <= 0.98 for share in shares), shares

@@ -12,6 +12,8 @@ from tests.support import needs
 from tests.support.oracle import cell_eval2, means
 from tests.support.screens import VCC2026, score, thinned
 
+pytestmark = pytest.mark.oracle
+
 SETTINGS = ["--preset", "vcc2026", "--pert-col", "target_gene", "--set", "de.backend=pdex"]
 
 

@@ -195,6 +195,7 @@ MENDED = {
 
 
 @pytest.mark.parametrize("form", MENDED)
+@pytest.mark.slow
 def test_the_flags_that_a_refusal_suggests_mend_the_file(form, pred, reference_folder, tmp_path):
     """Those after a comma are suggested by `prep`, once it gets as far as the values."""
     (make, flags), out = MENDED[form], tmp_path / "entry.vcc"

@@ -73,6 +73,7 @@ def test_form(form, pred, same, run, clean_rows, reference_folder, tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(25))
+@pytest.mark.slow
 def test_layout_type_order_and_compression_drawn_together(seed, pred, same, tmp_path):
     rng = np.random.default_rng(seed)
 

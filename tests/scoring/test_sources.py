@@ -55,6 +55,7 @@ def test_anndata(form, pred, real, clean, write, tmp_path):
 @pytest.mark.parametrize(
     "options", [{"n_shards": 3}, {"layout": "cell", "group_by": "target_gene"}]
 )
+@pytest.mark.oracle
 def test_archives(options, pred, real_file, reference_folder, clean, tmp_path, monkeypatch):
     path = tmp_path / "pred.shad"
     needs.module("cellstream").write_sharded(pred, path, n_workers=1, **options)

@@ -67,6 +67,7 @@ def usable(raw):
     return counted[singles].copy()
 
 
+@pytest.mark.oracle
 def test_the_splits_are_spectraes(raw, usable, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     spectrae = needs.module("spectrae")
@@ -106,6 +107,7 @@ def test_the_splits_are_spectraes(raw, usable, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["simulated", "datlinger"])
+@pytest.mark.oracle
 def test_the_scoring_space_is_scanpys(name, raw, usable):
     scanpy, config, cells = needs.module("scanpy"), CONFIG, usable.copy()
     if name == "datlinger":  # real counts, under labels that name its genes

@@ -6,6 +6,7 @@ import anndata
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 from scoring import compute_metrics
 from scoring.build import build_reference
@@ -118,7 +119,7 @@ def test_the_knockdown_of_a_pair_does_not_win(real, pred, write, tmp_path):
     targets = sorted(set(cells.obs.target_gene))
     partners = dict(zip(targets, real.var_names.difference(targets), strict=False))
     for own in (cells, real):
-        dense = pd.DataFrame(own.X.toarray(), own.obs_names, own.var_names)
+        dense = pd.DataFrame(sparse.csr_array(own.X).toarray(), own.obs_names, own.var_names)
         for target, partner in partners.items():
             dense.loc[own.obs.target_gene == target, partner] = 0
         pairs = {target: f"{target}+{partner}" for target, partner in partners.items()}

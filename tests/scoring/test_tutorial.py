@@ -142,6 +142,7 @@ def test_caches(good, flat, real, tmp_path):
     assert files(tmp_path / "real") == {entry}
 
 
+@pytest.mark.oracle
 def test_archives_and_partitions(good, real, tmp_path):
     paths = [str(tmp_path / name) for name in ("pred.shad", "real.shad")]
     for cells, path in zip((good, real), paths, strict=True):
@@ -164,6 +165,7 @@ SETTINGS = (
 )
 
 
+@pytest.mark.slow
 def test_baseline_run_and_score(shell):
     shell(f"baseline -ar real.h5ad -o baseline/ {SETTINGS}")
     shown = shell(f"run -ap pred_good.h5ad -ar real.h5ad -o user/ {SETTINGS}").stdout
@@ -186,6 +188,7 @@ def test_the_ceiling_alone_or_beside_a_run(shell):
     assert pl.read_csv("out/ceiling_agg.csv").height == pl.read_csv("out/agg_results.csv").width - 1
 
 
+@pytest.mark.slow
 def test_prep_cache_and_set(shell):
     labels = "--cache-real cache/real --pert-col target_gene --control non-targeting"
     shell(f"prep-cache --side real --adata real.h5ad {labels}")

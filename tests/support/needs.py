@@ -28,7 +28,7 @@ def program(name):
 
 def module(name):
     if importlib.util.find_spec(name) is None:
-        absent(f"{name} is not installed: run `uv run --group oracles pytest`")
+        absent(f"{name} is not installed: run `uv run --group oracles pytest -m oracle`")
     return importlib.import_module(name)
 
 

@@ -3,12 +3,15 @@
 import anndata
 import httpx
 import numpy as np
+import pytest
 
 from benchmarks.processes import cellboard, full_stack, serving, worker
 from benchmarks.soak import FAULTS, soak
 from tests.support import needs
 from tests.support.browsing import password_in, reaches, sign_in, upload
 from tests.support.screens import score, thinned
+
+pytestmark = pytest.mark.slow
 
 
 def test_from_upload_to_board(servers, page, write, tmp_path):

@@ -18,6 +18,8 @@ from tests.support.browsing import (
     upload,
 )
 
+pytestmark = pytest.mark.slow
+
 PAGES = """overview/ rules/ metrics/ resolution/ progress/ teams/2/ entries/1/ compare/ share/
     entries/1/perturbations/ submit/ submissions/ team/ manage/ manage/queue/ manage/entries/
     manage/teams/ manage/settings/ manage/log/ manage/screens/1/ manage/phases/main/
