@@ -9,7 +9,7 @@ from statistics import fmean, median_low
 import numpy as np
 import xxhash
 
-from scoring import intervals, store
+from scoring import intervals, kit, store
 from scoring.arrays import Array
 from scoring.baseline import baseline_summary
 from scoring.config import ENGINE_VERSION, EvalConfig
@@ -25,14 +25,14 @@ from scoring.metrics.expression import distance_unbiased
 from scoring.metrics.metric import Values
 from scoring.progress import SILENT, Progress
 from scoring.recipe import Recipe
-from scoring.reference import Anchors, Reference, kit_folder, truth_folder
+from scoring.reference import Anchors, Reference, kit_folder, load_reference, truth_folder
 from scoring.replicate import SPLITS, ceiling_values, replicate_values, split_seeds
 from scoring.rules import Rules
 from scoring.screen import Screen
 from scoring.subgroups import Subgroups, read_subgroups, thirds_by_strength
 from scoring.summary import Summary
 from scoring.tricks import trick_summaries
-from scoring.truth import Truth, load_truth, save_truth, truth_key
+from scoring.truth import Truth, load_truth, load_whole_truth, save_truth, truth_key
 
 SEED = 0  # cell-eval2's default, so that both draw the same baseline and halves
 DESIGN_SEED = 20261006  # of the bootstrap, as in the published DE20 benchmark
@@ -47,7 +47,7 @@ def build_reference(
     subgroups: Path | None = None,
     progress: Progress = SILENT,
 ) -> Path:
-    """The Reference's folder under `parent`. It is named by its inputs, and built if absent.
+    """The Reference's folder under `parent`. It is named by its inputs, and built unless whole.
 
     `cells` is the number required per perturbation: by default the median of the real ones, or
     under a design any number.
@@ -60,9 +60,14 @@ def build_reference(
         fixed = read_subgroups(subgroups, rules.perturbations) if subgroups else None
         if kind == "gears":
             fixed = {name: own for name, own in gears_of(screen).test_subgroups.items() if own}
-        folder = parent / store.key_of(key, rules.cells, fixed, kind == "spectra" and can_fit())
-        if folder.exists():
+        name = store.key_of(key, rules.cells, fixed, kind == "spectra" and can_fit())
+        folder, metrics = parent / name, available(config.dialect)
+        if is_whole(folder) and not load_reference(folder).has_points_for(metrics):
+            # It was built before some metric existed. Its boards keep it, and this one is new.
+            folder = parent / store.key_of(name, [metric.name for metric in metrics])
+        if is_whole(folder):
             return folder
+        store.discard(folder)
         with store.publishing(folder) as draft:
             first, *steps = progress.split([len(rules.panels), *[SPLITS + 3] * len(rules.panels)])
             save_truth(truth_folder(draft), screen, first)
@@ -75,7 +80,7 @@ def build_reference(
             settings = EvalConfig.from_dict(config.deciding())
             write_kit(kit_folder(draft), screen, rules, settings)
             groups = fixed or ({} if kind else thirds_by_strength(_effect_strength(truth, config)))
-            rng = np.random.default_rng(DESIGN_SEED if kind else int(folder.name, 16))
+            rng = np.random.default_rng(DESIGN_SEED if kind else int(name, 16))
             if kind == "spectra":
                 overall = within = intervals.reweight(len(rules.perturbations), rng)
             else:
@@ -86,6 +91,16 @@ def build_reference(
             built = Reference(rules, settings, key, anchors, groups, bool(fixed), overall, within)
             store.save(draft, built)
     return folder
+
+
+def is_whole(folder: Path) -> bool:
+    """Tell whether every part of a Reference is there, and matches its checksum."""
+    try:
+        designed = bool(load_reference(folder).rules.splits)
+        load_whole_truth(truth_folder(folder))
+    except store.StoreError:
+        return False
+    return all((kit_folder(folder) / name).is_file() for name in kit.names_of_files(designed))
 
 
 def _challenge_rules(screen: Screen, cells: int | None) -> Rules:

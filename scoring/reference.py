@@ -1,5 +1,6 @@
 """The Reference: everything that entries of a challenge are judged against, but the cells."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from scoring import store
 from scoring.arrays import Array, Ints
 from scoring.config import EvalConfig
 from scoring.limits import with_limits
+from scoring.metrics.metric import Metric
 from scoring.rules import Rules
 
 PASTED, REPEATED, KNOCKDOWN = "Pasted controls", "One repeated mean", "The knockdown alone"
@@ -47,6 +49,11 @@ class Reference:
     #: Resamples by `rules.perturbations`, for whole panels and for within subgroups.
     draws: Array
     subgroup_draws: Array
+
+    def has_points_for(self, metrics: Iterable[Metric]) -> bool:
+        """Tell whether it has these metrics' reference points: not if it is older than one."""
+        measured = set(next(iter(self.anchors.values())).baseline.dtype.names or ())
+        return all(measured.issuperset(metric.inputs) for metric in metrics)
 
 
 def load_reference(folder: Path) -> Reference:

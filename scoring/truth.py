@@ -92,10 +92,10 @@ def open_truth(
             save_truth(draft, screen, progress)
 
     key = truth_key(fingerprint(real, config.cache_real), config)
-    yield kept(Path(config.cache_real, key), _load_whole, make)
+    yield kept(Path(config.cache_real, key), load_whole_truth, make)
 
 
-def _load_whole(folder: Path) -> Truth:
+def load_whole_truth(folder: Path) -> Truth:
     truth = load_truth(folder)
     for name in truth.rules.panels:
         truth.panel(name)

@@ -12,3 +12,9 @@ FILES = {
     "make_entry.py": "A short script that writes a valid entry",
 }
 RULES, CONTROLS, TRAINING = "rules.json", "controls.h5ad", "training.h5ad"
+
+
+def names_of_files(designed: bool) -> list[str]:
+    """List the files that a Reference's kit has. A design's has its training cells and split."""
+    absent = {CONTROLS} if designed else {TRAINING, "split.json"}
+    return [name for name in FILES if name not in absent]
