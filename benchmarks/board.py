@@ -13,7 +13,7 @@ import httpx
 import numpy as np
 import typer
 
-from benchmarks.processes import cellboard, serving
+from benchmarks.processes import NO_QUOTA, cellboard, serving
 from benchmarks.sites import own_site, tokens
 from benchmarks.verdicts import conclude
 from leaderboard.client.remote import Remote
@@ -46,7 +46,7 @@ def main(folder: Annotated[Path, typer.Argument(help="For scratch files.")]) -> 
 
         _SCREEN.write_real(scratch / "real.h5ad")
         _SCREEN.write_prediction(scratch / "pred.h5ad", skill=0.6)
-        cellboard("challenge", "create", "cup", "--real", scratch / "real.h5ad", env=env)
+        cellboard("challenge", "create", "cup", "--real", scratch / "real.h5ad", *NO_QUOTA, env=env)
         board, local = f"{web.address}/challenges/cup/", Client(HTTP_HOST="127.0.0.1")
 
         def new_score() -> None:

@@ -17,7 +17,7 @@ import httpx
 import typer
 
 from benchmarks.commands import cached_run
-from benchmarks.processes import COMMAND, serving, wait_for, worker
+from benchmarks.processes import COMMAND, NO_QUOTA, serving, wait_for, worker
 from benchmarks.sites import own_site, tokens
 from benchmarks.timing import timed
 from benchmarks.verdicts import conclude
@@ -91,7 +91,7 @@ def _doors(name: str, data: Path, scratch: Path, site: str) -> dict[str, float]:
     call = [sys.executable, "-c", _PYTHON, str(pred), str(real), json.dumps(changes)]
     took["Python"] = float(subprocess.run(call, check=True, capture_output=True).stdout)
     took["`challenge create`"] = command(
-        "challenge", "create", name, "--real", real, *options, reads=real
+        "challenge", "create", name, "--real", real, *NO_QUOTA, *options, reads=real
     )
     clear("screens")
     command("kit", *where, "-o", kit)

@@ -17,6 +17,7 @@ from typing import Any, TypeVar
 import psutil
 
 COMMAND = [sys.executable, "-m", "leaderboard"]
+NO_QUOTA = ("--daily-quota", 0)
 Env = dict[str, str]
 T = TypeVar("T")
 
@@ -28,8 +29,8 @@ def environment(**more: object) -> Env:
 
 
 def find_program(name: str) -> str | None:
-    """Debian keeps PostgreSQL's out of the path."""
-    folders = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+    """Debian keeps PostgreSQL's out of the path, and nginx out of all but root's."""
+    folders = [*sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True), "/usr/sbin"]
     return shutil.which(name, path=os.pathsep.join([os.environ["PATH"], *map(str, folders)]))
 
 

@@ -24,7 +24,7 @@ import typer
 from celery import Celery
 
 from benchmarks import processes
-from benchmarks.processes import Env, Service, cellboard, wait_for
+from benchmarks.processes import NO_QUOTA, Env, Service, cellboard, wait_for
 from leaderboard.checksum import checksum_of
 from leaderboard.client.remote import Remote
 from leaderboard.client.sending import send
@@ -159,7 +159,7 @@ def soak(entries: int, seed: int, disk: Path | None = None, pause: float = 2.5) 
         env, real, pred = parts[0], Path(scratch, "real.h5ad"), Path(scratch, "pred.h5ad")
         _SCREEN.write_real(real)
         _SCREEN.write_prediction(pred, skill=0.7)
-        cellboard("challenge", "create", "soak", "--real", real, env=env)
+        cellboard("challenge", "create", "soak", "--real", real, *NO_QUOTA, env=env)
         token = processes.new_token("soak", env=env)
         with processes.serving(env) as web, processes.worker(env) as a, processes.worker(env) as b:
             stack, remote = Stack(*parts, web, [a, b]), Remote(web.address, "soak", token=token)

@@ -10,7 +10,7 @@ from leaderboard import datadir
 
 env = environ.Env()
 
-DATA_DIR = datadir.prepare(Path(env.str("CELLBOARD_DATA", "") or "cellboard-data").resolve())
+DATA_DIR = datadir.prepare(datadir.configured())
 CELERY_BROKER_URL: str = env.str("CELERY_BROKER_URL", "")
 MAX_UPLOAD_BYTES = int(env.float("CELLBOARD_MAX_UPLOAD_GB", 64) * 1e9)
 SPARE_DISK_BYTES = int(env.float("CELLBOARD_SPARE_DISK_GB", 1) * 1e9)

@@ -20,6 +20,7 @@ from scoring.metrics.metric import Metric
 from scoring.presets import PRESETS, Preset
 from scoring.ranking import Ranking
 from scoring.reference import Reference, load_reference
+from scoring.store import StoreError
 
 _SOME = [MinValueValidator(1), MaxValueValidator(30_000)]
 
@@ -101,6 +102,10 @@ class Screen(models.Model):
     survey = models.JSONField(null=True)
     #: Of a training set alone: by context, its targets.
     trains = models.JSONField(null=True)
+    #: Of a training set: the column that its contexts came from.
+    context_col = models.TextField(null=True)  # noqa: DJ001 (null is "unknown", and "" is "none")
+    #: Of a set that was divided from a screen: the labels that were pooled as its controls.
+    controls = models.JSONField(default=list)
 
     class Meta:
         ordering = ["pk"]
@@ -132,7 +137,7 @@ class Phase(models.Model):
     in_flight = models.PositiveSmallIntegerField(default=10, validators=_SOME)
     daily_failures = models.PositiveSmallIntegerField(default=50, validators=_SOME)
     counting = models.CharField(max_length=8, choices=Counting, default=Counting.BEST)
-    #: It may share no target with an earlier phase.
+    #: It takes no entry until it has an opening date. Until it closes, no phase shares its targets.
     is_final = models.BooleanField(default=False)
     blind = models.BooleanField(default=False)
     reveal_asked = models.BooleanField(default=False)
@@ -140,6 +145,8 @@ class Phase(models.Model):
     answers_public = models.BooleanField(default=False)
     #: Whether anyone may see entries' values perturbation by perturbation.
     details_open = models.BooleanField(default=False)
+    #: The training sets in its starter kit.
+    training_sets = models.ManyToManyField(Screen, related_name="phases")
 
     #: The one version that its board shows, and the one that is being made ready to replace it.
     current = models.ForeignKey("ScoringVersion", models.SET_NULL, null=True, related_name="+")
@@ -158,8 +165,13 @@ class Phase(models.Model):
 
     @classmethod
     def usual(cls, challenge: Challenge, name: str, final: bool = False, **more: Any) -> "Phase":
-        """A final is blind, and counts the latest entry, because any live board can be probed."""
-        defaults = {"blind": True, "counting": Counting.LATEST} if final else {}
+        """Make an unsaved phase with the safe defaults, for the shell and the web alike.
+
+        Any live board can be probed, so every phase has a quota, and a final is blind.
+        """
+        defaults: dict[str, Any] = {"daily_quota": 5}
+        if final:
+            defaults = {"total_quota": 3, "blind": True, "counting": Counting.LATEST}
         return cls(challenge=challenge, name=name, is_final=final, **defaults | more)
 
     def clean(self) -> None:
@@ -174,7 +186,13 @@ class Phase(models.Model):
 
     @property
     def has_begun(self) -> bool:
-        return bool(self.current_id) and not (self.opens and timezone.now() < self.opens)
+        if self.current_id is None or self.awaits_a_date:
+            return False
+        return self.opens is None or self.opens <= timezone.now()
+
+    @property
+    def awaits_a_date(self) -> bool:
+        return self.is_final and self.opens is None
 
     @property
     def has_closed(self) -> bool:
@@ -197,6 +215,19 @@ class Phase(models.Model):
         return every.get(pk=self.pk)
 
 
+def engine_version() -> int:
+    """Return the version of this program's engine. A function, so that no migration records it."""
+    return ENGINE_VERSION
+
+
+class LostReferenceError(StoreError):
+    """The files of a version's Reference are missing or damaged."""
+
+    def __init__(self, version: "ScoringVersion") -> None:
+        super().__init__(f"The Reference of {version.phase}, {version}, is missing or damaged.")
+        self.version = version
+
+
 class ScoringVersion(models.Model):
     """Everything that decides a phase's scores. Once published it never changes."""
 
@@ -215,11 +246,13 @@ class ScoringVersion(models.Model):
     config = models.JSONField()
     cells = models.PositiveIntegerField(null=True)
     subgroups = models.CharField(max_length=200, blank=True)
-    engine_version = models.PositiveIntegerField(default=ENGINE_VERSION)
+    engine_version = models.PositiveIntegerField(default=engine_version)
     #: Empty until that is built.
     reference_key = models.CharField(max_length=64, blank=True)
     #: Why nothing can be scored under it, if that is so.
     objections = models.JSONField(default=list)
+    #: An `exposures.Holdings`. It is kept here, so that the rule outlives a lost Reference.
+    holdings = models.JSONField(null=True)
 
     paused = models.BooleanField(default=False)
     created = models.DateTimeField(auto_now_add=True)
@@ -250,7 +283,22 @@ class ScoringVersion(models.Model):
 
     @property
     def reference(self) -> Reference:
-        return _reference(self.reference_folder)
+        try:
+            return _reference(self.reference_folder)
+        except StoreError as error:
+            raise LostReferenceError(self) from error
+
+    @property
+    def has_reference(self) -> bool:
+        """Whether its Reference is built, and can be read."""
+        try:
+            return bool(self.reference_key and self.reference)
+        except LostReferenceError:
+            return False
+
+    @property
+    def engine_is_outdated(self) -> bool:
+        return self.engine_version != ENGINE_VERSION
 
     @property
     def ranking(self) -> Ranking:
@@ -278,6 +326,38 @@ class ScoringVersion(models.Model):
             for path, value in self.config.items()
             if value != usual[path] and path not in self.NAMING
         }
+
+
+class Disclosure(models.Model):
+    """Something that a challenge has given away. The record outlives its screen and its phase."""
+
+    class Kind(models.TextChoices):
+        #: Anyone could download real cells of these labels.
+        CELLS = "cells"
+        #: A phase declared their answers public.
+        ANSWERS = "answers"
+        #: Anyone could enter a phase that showed scores on them.
+        SCORES = "scores"
+
+    challenge = models.ForeignKey(Challenge, models.CASCADE, related_name="disclosures")
+    kind = models.CharField(max_length=7, choices=Kind)
+    #: What gave them away, in words; and the phase whose answers or scores they were.
+    source = models.TextField()
+    phase = models.ForeignKey(Phase, models.SET_NULL, null=True, related_name="+")
+    #: An `exposures.Labels`.
+    labels = models.JSONField()
+
+    def __str__(self) -> str:
+        return self.source
+
+
+class Site(models.Model):
+    """The one row that ties this database to its data directory; see `leaderboard.identity`."""
+
+    token = models.UUIDField(default=uuid.uuid4)
+
+    def __str__(self) -> str:
+        return str(self.token)
 
 
 _reference = lru_cache(maxsize=16)(load_reference)

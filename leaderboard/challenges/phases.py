@@ -1,4 +1,4 @@
-"""A phase's name, and the end of its blindness."""
+"""Adding, opening and deleting phases, and the training sets that go with them."""
 
 from itertools import count
 
@@ -6,7 +6,8 @@ from django.utils import timezone
 from django.utils.text import slugify
 
 from leaderboard.accounts.models import User
-from leaderboard.challenges.models import Phase
+from leaderboard.challenges.models import Phase, ScoringVersion, Screen
+from leaderboard.challenges.secrecy import guarded
 from leaderboard.refusals import tidy_name
 from scoring.errors import InputError
 
@@ -20,31 +21,47 @@ def name_phase(phase: Phase) -> None:
     phase.slug = next(slug for slug in slugs if slug not in taken)
 
 
-def reveal(phase: Phase, by: User | None) -> bool:
-    """Close the phase, and show its scores once every entry that was begun in time is done."""
-    with phase.challenge.changing():
+def add_phase(phase: Phase, version: ScoringVersion, training: Screen | None) -> None:
+    """Save a new phase. With no training set of its own, its kit gets those of the challenge."""
+    phase.answers_public |= bool(version.config["design.kind"])
+    name_phase(phase)
+    phase.save()
+    phase.training_sets.set(
+        [training] if training else phase.challenge.screens.filter(trains__isnull=False)
+    )
+
+
+def open_phase(phase: Phase, by: User | None) -> None:
+    """Let a phase begin now."""
+    with guarded(phase.challenge):
         phase = phase.afresh()
-        if not phase.sealed or not phase.has_begun:
-            raise InputError("This phase has no hidden scores to reveal.")
-        phase.reveal_asked = True
-        phase.closes = phase.closes if phase.has_closed else timezone.now()
+        if phase.has_begun or phase.has_closed:
+            raise InputError(f"The phase {phase} has begun or closed already.")
+        phase.opens = timezone.now()
         phase.save()
-        phase.challenge.log(by, f"Closed {phase}, and asked for its scores to be revealed.")
-    reveal_due()
-    return not phase.afresh().sealed
+        phase.challenge.log(by, f"Opened {phase}.")
 
 
-def reveal_due() -> None:
-    for waiting in Phase.objects.filter(reveal_asked=True, revealed=None):
-        with waiting.challenge.held():
-            phase = waiting.afresh()
-            if phase.has_closed and not phase.revealed and not _under_way(phase):
-                with phase.challenge.changing():
-                    phase.revealed = timezone.now()
-                    phase.save()
-                    phase.challenge.log(None, f"Revealed the scores of {phase}.")
+def delete_phase(phase: Phase, by: User | None) -> None:
+    """Delete a phase that has no entries, and any training set that no other phase serves."""
+    with guarded(phase.challenge):
+        if phase.submissions.exists() or phase.uploads.exists():
+            raise InputError("A phase that has entries cannot be deleted.")
+        if phase.versions.exclude(snapshots=None).exists():
+            raise InputError("A frozen link points to this phase.")
+        training_sets = list(phase.training_sets.all())
+        phase.delete()
+        phase.challenge.log(by, f"Deleted the phase {phase}.")
+        for screen in training_sets:
+            if not screen.phases.exists():
+                delete_screen(screen, by)
 
 
-def _under_way(phase: Phase) -> bool:
-    uploads = phase.uploads.filter(finished=False)
-    return uploads.exists() or phase.submissions.filter(charge="held").exists()
+def delete_screen(screen: Screen, by: User | None) -> None:
+    """Delete a screen that no phase is scored against, or a training set."""
+    with guarded(screen.challenge):
+        if screen.versions.exists():
+            raise InputError("A phase is scored against this screen.")
+        screen.challenge.log(by, f"Deleted the screen {screen}.")
+        screen.delete()
+        screen.path.unlink(missing_ok=True)  # before the commit, so that no kill can orphan it

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from functools import wraps
+from functools import cached_property, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -22,8 +22,28 @@ LOCAL = ("cache_real", "cache_pred", "cache_strict", "mean_only")
 
 @dataclass(frozen=True)
 class Settings:
-    preset: Preset
-    config: "EvalConfig"
+    """What the options say: a preset, and changes to it."""
+
+    #: Empty if the command has no default preset, and none was named.
+    preset_name: str
+    #: Each is made over the ones before it.
+    changes: list[dict[str, Any]]
+    no_target_genes: bool
+
+    @property
+    def preset(self) -> Preset:
+        return find_preset(self.preset_name)
+
+    @cached_property
+    def config(self) -> "EvalConfig":
+        from scoring.config import EvalConfig
+
+        config = EvalConfig.from_preset(self.preset_name)
+        for change in self.changes:
+            config = config.changed(change)
+        if self.no_target_genes:
+            config.target_gene_map = (config.target_gene_map or {}) | {"*": None}
+        return config
 
 
 def file_option(*names: str, help: str) -> Any:
@@ -70,7 +90,7 @@ def _settings(
     cache_pred: Annotated[Path | None, _option("A folder that keeps the predicted side.")] = None,
     cache_strict: Annotated[bool | None, _option("Caches always are.", hidden=True)] = None,
 ) -> Settings:
-    from scoring.config import EvalConfig, parse_yaml, read_settings
+    from scoring.config import parse_yaml, read_settings
 
     if profile and metrics:
         raise InputError("Give either --profile or --metrics.")
@@ -87,16 +107,14 @@ def _settings(
         "cache_pred": cache_pred,
         "cache_strict": cache_strict,
     }
-    chosen = EvalConfig.from_preset(preset).changed(read_settings(config) if config else {})
-    chosen = chosen.changed({name: value for name, value in flags.items() if value is not None})
+    chosen = [read_settings(config) if config else {}]
+    chosen.append({name: value for name, value in flags.items() if value is not None})
     for change in changes or ():
         path, equals, value = change.partition("=")
         if not equals:
             raise InputError(f"--set takes KEY=VALUE, such as de.epsilon=0; not {change!r}.")
-        chosen = chosen.changed({path.strip(): parse_yaml(value, f"--set {change}")})
-    if no_target_genes:
-        chosen.target_gene_map = (chosen.target_gene_map or {}) | {"*": None}
-    return Settings(find_preset(preset), chosen)
+        chosen.append({path.strip(): parse_yaml(value, f"--set {change}")})
+    return Settings(preset, chosen, no_target_genes)
 
 
 def with_settings(

@@ -1,6 +1,7 @@
 """An organiser's commands."""
 
 import time
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -14,6 +15,7 @@ from scoring.errors import InputError, counted, examples
 
 if TYPE_CHECKING:
     from leaderboard.challenges.models import Challenge, Phase
+    from scoring.ranking import Ranking
 
 challenge = typer.Typer(help="Manage challenges.", no_args_is_help=True)
 phase = typer.Typer(help="Manage a challenge's phases.", no_args_is_help=True)
@@ -29,7 +31,12 @@ Rank = Annotated[
     str | None, typer.Option(help="The metrics that make the overall score, comma-separated.")
 ]
 Show = Annotated[str | None, typer.Option(help="The metrics that are only shown, likewise.")]
-Quota = Annotated[int | None, typer.Option(min=1, help="Scored entries a team. Default: any.")]
+Quota = Annotated[
+    int | None,
+    typer.Option(
+        min=0, help="Scored entries a team; 0 for no limit. Default: 5 a day, or 3 in a final."
+    ),
+]
 Moment = Annotated[datetime | None, typer.Option(help="In UTC.")]
 WhichPhase = Annotated[str, typer.Option("--phase", help="Needed if it has several.")]
 
@@ -56,7 +63,7 @@ def create_challenge(
         from leaderboard.challenges.models import Challenge, Phase
 
         new = Challenge(slug=slug, title=title or slug, description=description, credit=credit)
-        first = Phase.usual(new, "Main", daily_quota=daily_quota, total_quota=total_quota)
+        first = Phase.usual(new, "Main", **_quotas(daily_quota, total_quota))
         _build(
             first, real, settings, rank, show, cells=cells, subgroups=subgroups, training=training
         )
@@ -64,14 +71,16 @@ def create_challenge(
 
 
 @phase.command("create")
-@with_settings("vcc2026", without=LOCAL)
+@with_settings("", without=LOCAL)
 def create_phase(
     settings: Settings,
     slug: Slug,
     name: str,
     real: Real,
     final: Annotated[bool, typer.Option("--final", help="Blind, and with new targets.")] = False,
-    opens: Moment = None,
+    opens: Annotated[
+        datetime | None, typer.Option(help="In UTC. A final stays shut without it.")
+    ] = None,
     closes: Moment = None,
     counting: Annotated[
         Literal["best", "latest", "chosen"] | None,
@@ -84,26 +93,72 @@ def create_phase(
     daily_quota: Quota = None,
     total_quota: Quota = None,
 ) -> None:
-    """Add a phase, with hidden data of its own."""
+    """Add a phase with hidden data of its own. It is scored as the first, unless options differ."""
     with site():
         from leaderboard.challenges.models import Phase
 
-        rules: dict[str, Any] = {"daily_quota": daily_quota, "total_quota": total_quota}
+        rules = _quotas(daily_quota, total_quota)
         rules |= {"counting": counting} if counting else {}
         new = Phase.usual(_challenge(slug), name, final, **rules)
         new.opens, new.closes = (own and own.replace(tzinfo=UTC) for own in (opens, closes))
+        settings, ranking = _inherited(new.challenge, settings)
+        if ranking and rank is None:
+            rank = ",".join(ranking.ranked)
+            show = ",".join(ranking.shown) if show is None else show
         _build(new, real, settings, rank, show, cells=cells, subgroups=subgroups)
     print(f"The phase is at {new.get_absolute_url()}")
+    if new.awaits_a_date:
+        print(f"It takes no entries until you run: cellboard phase open {slug} --phase {new.slug}")
 
 
-@phase.command()
-def reveal(slug: Slug, name: WhichPhase = "") -> None:
-    """Close a blind phase, and show its scores once every entry that began in time is scored."""
+@phase.command("open")
+def open_phase(slug: Slug, name: WhichPhase = "") -> None:
+    """Let a phase begin now: a final that has no opening date, or one whose date is to come."""
     with site():
         from leaderboard.challenges import phases
 
-        done = phases.reveal(_phase(slug, name), None)
-    print("The scores are public." if done else "The reveal waits for entries under way.")
+        phases.open_phase(_phase(slug, name), None)
+    print("The phase has begun.")
+
+
+@phase.command()
+def reveal(
+    slug: Slug,
+    name: WhichPhase = "",
+    retry: Annotated[bool, typer.Option("--retry", help="Retry the entries that failed.")] = False,
+    cancel_waiting: Annotated[
+        bool, typer.Option("--cancel-waiting", help="Cancel all that it would wait for.")
+    ] = False,
+    call_off: Annotated[
+        bool, typer.Option("--call-off", help="Take back a waiting reveal.")
+    ] = False,
+) -> None:
+    """Close a blind phase, and show its scores once every entry that began in time is scored."""
+    if retry + cancel_waiting + call_off > 1:
+        raise InputError("Give only one of --retry, --cancel-waiting and --call-off.")
+    with site():
+        from leaderboard.evaluations import control, reveal
+
+        blind = _phase(slug, name)
+        if call_off:
+            reveal.call_off(blind, None)
+            print("The reveal is called off. The phase stays closed, and blind.")
+            return
+        if not reveal.ask_reveal(blind, None):
+            if retry:
+                failed = [job.submission_id for job in reveal.waits_of(blind).failed]
+                print_notes(control.score_again(blind, blind.submissions.filter(pk__in=failed))[1])
+                blind.challenge.log(None, f"Retried the failed entries of {blind}.")
+            if cancel_waiting:
+                reveal.cancel_waits(blind, None)
+                reveal.reveal_due()
+        if blind.afresh().sealed:
+            print("The reveal waits:", *reveal.waits_of(blind).sentences, sep="\n- ")
+            print(
+                "--retry scores failed entries again, and --cancel-waiting goes on without these."
+            )
+        else:
+            print("The scores are public.")
 
 
 @user.command("create")
@@ -132,16 +187,16 @@ def rescore(
 ) -> None:
     """Score every entry under a new version. The board switches when all are done."""
     with site():
-        from leaderboard.challenges.fitness import objections
-        from leaderboard.challenges.ranking import choose
+        from leaderboard.challenges.ranking import choose, unsupported_ranking
         from leaderboard.evaluations import rescoring
+        from scoring.config import EvalConfig
 
         own = _phase(slug, name)
         own.pending = None  # it starts from what the board shows
-        dialect = own.version.reference.config.dialect
+        dialect = EvalConfig.from_dict(own.version.config).dialect
         ranking = choose(own.version.ranking, dialect, names_in(rank), names_in(show))
         version = rescoring.draft(own, ranked=ranking.ranked, shown=ranking.shown)
-        if version.reference_key and (problems := objections(own, version.reference, ranking)):
+        if version.reference_key and (problems := unsupported_ranking(version.reference, ranking)):
             raise InputError(*problems)
         if lost := rescoring.cannot_redo(own, version):
             raise InputError(
@@ -167,6 +222,31 @@ def export(
     print(f"{out} has {counted(n, 'file')}. Unpack it, and open {slug}/index.html.")
 
 
+def _quotas(daily: int | None, total: int | None) -> dict[str, Any]:
+    """Return the quotas that were given, as a Phase has them."""
+    given = {"daily_quota": daily, "total_quota": total}
+    return {name: quota or None for name, quota in given.items() if quota is not None}
+
+
+def _inherited(challenge: "Challenge", given: Settings) -> tuple[Settings, "Ranking | None"]:
+    """Put the settings of a challenge's first phase beneath the given ones.
+
+    Another preset takes only the names of its columns. Its ranking comes too, if that still fits.
+    """
+    first = challenge.phases.exclude(current=None).first()
+    if first is None:
+        return replace(given, preset_name=given.preset_name or "vcc2026"), None
+    version = first.version
+    if given.preset_name and given.preset.name != version.preset_name:
+        names = {name: version.config[name] for name in version.NAMING}
+        return replace(given, changes=[names, *given.changes]), None
+    settings = replace(
+        given, preset_name=version.preset_name, changes=[version.config, *given.changes]
+    )
+    other_metrics = any({"metrics", "version"} & change.keys() for change in given.changes)
+    return settings, None if other_metrics else version.ranking
+
+
 def _build(
     new: "Phase", real: Path, settings: Settings, rank: str | None, show: str | None, **more: Any
 ) -> None:
@@ -187,6 +267,9 @@ def _build(
         f"{counted(len(rules.genes.names), 'gene')}, "
         f"{rules.cells or 'any number of'} cells per perturbation."
     )
+    quotas = {"a day": new.daily_quota, "in all": new.total_quota}
+    limits = " and ".join(f"{quota} {span}" for span, quota in quotas.items() if quota)
+    print(f"The preset is {version.preset_name}. A team's quota is {limits or 'unlimited'}.")
 
 
 def _finish_rescore(own: "Phase") -> None:

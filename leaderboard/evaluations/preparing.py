@@ -1,17 +1,22 @@
 """An organiser's jobs: survey a screen, divide it into phases, and build a phase's Reference."""
 
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from django.conf import settings
 
-from leaderboard.challenges.fitness import objections, shared
+from leaderboard.challenges.exposures import expected_holdings, holdings_of
 from leaderboard.challenges.models import Phase, ScoringVersion, Screen
-from leaderboard.challenges.phases import name_phase
+from leaderboard.challenges.phases import add_phase
+from leaderboard.challenges.ranking import unsupported_ranking
+from leaderboard.challenges.secrecy import guarded
 from leaderboard.challenges.tables import table_path
 from leaderboard.evaluations import queue, rescoring
 from leaderboard.evaluations.models import Preparation, State
-from scoring.errors import examples
+from scoring.errors import InputError
+
+if TYPE_CHECKING:
+    from scoring.holdout.division import Division
 
 Kind = Preparation.Kind
 
@@ -37,8 +42,8 @@ def set_up(screen: Screen, setup: Setup) -> None:
         _queue(Kind.DIVIDE, screen, dict(setup))
     else:
         ((name, _),) = setup["names"].items()
-        with screen.challenge.changing():
-            _add_phase(screen, name, setup, {})
+        with guarded(screen.challenge):
+            _add_phase(screen, name, setup)
 
 
 def order_of(job: Preparation) -> dict[str, Any]:
@@ -67,52 +72,80 @@ def record(job: Preparation, result: Any) -> None:
     if job.kind == Kind.SURVEY:
         Screen.objects.filter(pk=job.screen_id).update(**result)
     elif job.kind == Kind.DIVIDE:
-        if problems := _given_away(job, result["division"]["sets"].get("training", {})):
-            queue.end(job, queue.held(job), State.REFUSED, problems=problems)
+        try:
+            _record_division(job, result)
+        except InputError as error:
+            queue.end(job, queue.held(job), State.REFUSED, problems=list(error.problems))
             return
-        _record_division(job, result)
         notes = result["division"]["notes"]
-    elif version := job.version:
-        version.reference_key, phase = result, version.phase.afresh()
-        version.objections = objections(phase, version.reference, version.ranking)
-        version.save()
-        rescoring.fill(phase.afresh())
-        if phase.current is None:  # at once, so that the next phase is checked against this one
-            rescoring.publish(phase, None)
+    elif job.version and job.version.reference_key:  # its Reference was lost, and is built again
+        ScoringVersion.objects.filter(pk=job.version.pk).update(reference_key=result)
+        queue.wake()
+    elif job.version:
+        _record_reference(job.version, result)
     queue.end(job, queue.held(job), State.SCORED, notes=notes)
 
 
-def _given_away(job: Preparation, training: dict[str, list[str]]) -> list[str]:
-    return [
-        f"The training set would give away {examples(common)}, which the phase {phase} holds out."
-        for phase in job.challenge.phases.exclude(current=None)
-        if (common := shared(training, phase.version.reference.rules.panels))
-    ]
+def _record_reference(version: ScoringVersion, reference_key: str) -> None:
+    version.refresh_from_db()
+    version.reference_key = reference_key
+    version.objections = unsupported_ranking(version.reference, version.ranking)
+    try:
+        with guarded(version.phase.challenge):
+            version.holdings = holdings_of(version)
+            version.save()
+    except InputError as leak:
+        version.holdings, version.objections = None, [*leak.problems, *version.objections]
+        version.save()
+    phase = version.phase.afresh()
+    rescoring.fill(phase)
+    if phase.current is None:
+        rescoring.publish(phase, None)
 
 
 def _record_division(job: Preparation, result: Any) -> None:
-    division = result["division"]
-    named = {key: division[key] for key in ("pert_col", "control", "context_col")}
-    for name, described in result["files"].items():
-        screen = Screen(
-            challenge=job.challenge, name=f"{job.screen.name[:100]}: {name}", **described
-        )
-        screen.trains = division["sets"][name] if name == "training" else None
+    """Make the sets screens, and the held-out ones phases: all of them, or none."""
+    division, controls = result["division"], job.order["plan"]["controls"]
+    screens = {
+        name: Screen(challenge=job.challenge, name=f"{job.screen.name[:100]}: {name}", **described)
+        for name, described in result["files"].items()
+    }
+    held_out = {name: screen for name, screen in screens.items() if name != "training"}
+    with guarded(job.challenge):
+        if training := screens.get("training"):
+            training.trains, training.controls = division["sets"]["training"], controls
+            training.context_col = division["context_col"]
+            training.save()
+            if not held_out:
+                training.phases.set(job.challenge.phases.all())
+        for name, screen in held_out.items():
+            screen.controls = controls
+            screen.save()
+            _add_phase(screen, name, job.order, division, training)
+    for name, screen in screens.items():
         (folder_of(job) / f"{name}.h5ad").rename(screen.path)
-        screen.save()
-        if name != "training":
-            _add_phase(screen, name, job.order, named)
 
 
-def _add_phase(screen: Screen, name: str, setup: Setup, named: dict[str, str]) -> None:
-    final, fields = name == "final", setup["version"]
-    limits = {"total_quota": 3} if final else {"daily_quota": 5}
-    phase = Phase.usual(screen.challenge, setup["names"][name], final, **limits)
-    phase.answers_public = bool(fields["config"]["design.kind"])
-    name_phase(phase)
-    phase.save()
-    version = ScoringVersion(phase=phase, screen=screen, **fields)
-    version.config = fields["config"] | named
+def _add_phase(
+    screen: Screen,
+    name: str,
+    setup: Setup,
+    division: "Division | None" = None,
+    training: Screen | None = None,
+) -> None:
+    version = ScoringVersion(screen=screen, **setup["version"])
+    if division:
+        version.config = version.config | {
+            "pert_col": division["pert_col"],
+            "control": division["control"],
+            "context_col": division["context_col"],
+        }
+        version.holdings = expected_holdings(
+            division["sets"][name], division["context_col"], screen.controls
+        )
+    phase = Phase.usual(screen.challenge, setup["names"][name], final=name == "final")
+    add_phase(phase, version, training)
+    version.phase = phase
     rescoring.start(version, None)
 
 

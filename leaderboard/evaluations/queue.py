@@ -26,6 +26,7 @@ URGENT, LIVE, CATCHING_UP, PREPARING, BULK, LAST = 20, 10, 8, 5, 0, -10
 LEASE = timedelta(seconds=20)
 MAX_ATTEMPTS = 3
 
+CANCELLED = "The organisers cancelled it."
 _GAVE_UP = (
     "It was tried {attempts} times and did not finish: {reason}. This may be a fault of the "
     "server and not of your file. The organisers can try it again."
@@ -35,6 +36,17 @@ _GAVE_UP = (
 def enqueue(submissions: Iterable[Submission], version: ScoringVersion, priority: int) -> None:
     jobs = (Evaluation(submission=own, version=version, priority=priority) for own in submissions)
     Evaluation.objects.bulk_create(jobs, batch_size=500)
+    wake()
+
+
+def build(version: ScoringVersion, priority: int) -> None:
+    """Queue the building of a version's Reference."""
+    version.builds.create(
+        kind=Preparation.Kind.BUILD,
+        challenge=version.phase.challenge,
+        screen=version.screen,
+        priority=priority,
+    )
     wake()
 
 

@@ -3,15 +3,17 @@
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Max, QuerySet
+from django.db.models import Max, Q, QuerySet
 from django.utils import timezone
 
 from leaderboard.accounts.models import User
-from leaderboard.challenges.fitness import objections
 from leaderboard.challenges.models import Phase, ScoringVersion
+from leaderboard.challenges.ranking import unsupported_ranking
+from leaderboard.challenges.secrecy import guarded
 from leaderboard.evaluations import queue
-from leaderboard.evaluations.models import UNFINISHED, Evaluation, Preparation, State
-from leaderboard.submissions.models import Submission
+from leaderboard.evaluations.models import UNFINISHED, Evaluation, State
+from leaderboard.submissions.models import Charge, Submission
+from leaderboard.submissions.quota import take_place
 from scoring.errors import InputError
 
 _INHERITED = ("preset_name", "ranked", "shown", "screen", "config", "cells", "subgroups")
@@ -29,11 +31,13 @@ class Rescore:
 
 
 def draft(phase: Phase, **changes: Any) -> ScoringVersion:
-    """The next version, unsaved. It keeps the Reference if nothing that shapes that has changed."""
+    """The next version, unsaved. It keeps any Reference of the phase that can serve it."""
     latest = phase.pending or phase.version
     version = ScoringVersion(phase=phase, **{n: getattr(latest, n) for n in _INHERITED} | changes)
     twins = (own for own in phase.versions.all() if own.built_from == version.built_from)
-    version.reference_key = max((own.reference_key for own in twins), default="")
+    for twin in twins:
+        if twin.has_reference and twin.reference.has_points_for(version.metrics):
+            version.reference_key = twin.reference_key
     return version
 
 
@@ -55,8 +59,8 @@ def cannot_redo(phase: Phase, version: ScoringVersion) -> list[Submission]:
 def start(version: ScoringVersion, by: User | None, publish: bool = False) -> None:
     """Make it the phase's pending version, in place of any other."""
     if version.reference_key and version.pk is None:
-        version.objections = objections(version.phase, version.reference, version.ranking)
-    with version.phase.challenge.changing():
+        version.objections = unsupported_ranking(version.reference, version.ranking)
+    with guarded(version.phase.challenge):
         phase = version.phase.afresh()
         if version.pk is None:
             version.number = phase.versions.aggregate(last=Max("number", default=0))["last"] + 1
@@ -70,14 +74,7 @@ def start(version: ScoringVersion, by: User | None, publish: bool = False) -> No
         if version.reference_key:
             fill(phase)
         else:
-            Preparation.objects.create(
-                kind=Preparation.Kind.BUILD,
-                challenge=phase.challenge,
-                screen=version.screen,
-                version=version,
-                priority=queue.PREPARING,
-            )
-            queue.wake()
+            queue.build(version, queue.PREPARING)
     publish_due()
 
 
@@ -86,6 +83,12 @@ def roll_back(phase: Phase, number: int, by: User | None) -> None:
     earlier = phase.versions.exclude(published=None).filter(number=number).first()
     if earlier is None or earlier.pk in (phase.current_id, phase.pending_id):
         raise InputError("A board can go back only to another version that it has shown.")
+    lacking = phase.submissions.exclude(evaluations__version=earlier)
+    if earlier.engine_is_outdated and (lacking.exists() or not phase.has_closed):
+        raise InputError(
+            f"Another release of the engine scored {earlier}, so it can score no newer entry. "
+            "Start a rescore with its settings instead."
+        )
     start(earlier, by, publish=True)
 
 
@@ -135,19 +138,33 @@ def publish(phase: Phase, by: User | None, accept_losses: bool = False) -> bool:
         rescore = under_way(phase)
         if rescore is None or not rescore.ready or (rescore.losses and not accept_losses):
             return False
-        with phase.challenge.changing():
+        with guarded(phase.challenge):
             version, old = rescore.version, phase.current
             phase.current, phase.pending, phase.publish_when_ready = version, None, False
             phase.save()
             version.published = version.published or timezone.now()
             version.save()
             if old:
+                _charge_newly_scored(old, version)
                 _stop(old)
             version.evaluations.filter(state__in=UNFINISHED).update(priority=queue.LIVE)
             queue.settle(phase.submissions.all())
             lost = f", without {len(rescore.losses)} of its entries" if rescore.losses else ""
             phase.challenge.log(by, f"Published {version} of {phase}{lost}.")
     return True
+
+
+def _charge_newly_scored(old: ScoringVersion, new: ScoringVersion) -> None:
+    """Let an entry that had no score gain one only if its team has a place left for it."""
+    unscored = old.evaluations.filter(score=None, submission__charge=Charge.FREE)
+    left_out = set(unscored.filter(state=State.CANCELLED).values_list("submission", flat=True))
+    gaining = new.evaluations.filter(submission__in=unscored.values("submission"))
+    gaining = gaining.filter(Q(score__isnull=False) | Q(state__in=UNFINISHED))
+    for evaluation in gaining.select_related("submission").order_by("submission"):
+        entry = evaluation.submission
+        if why_not := queue.CANCELLED if entry.pk in left_out else take_place(entry):
+            unscore = {"problems": [why_not], "result": None, "score": None}
+            queue.end(evaluation, Evaluation.objects.all(), State.CANCELLED, **unscore)
 
 
 def publish_due() -> None:

@@ -10,10 +10,11 @@ from django.conf import settings
 from django.db import close_old_connections
 from django.db.models.functions import Now
 
-from leaderboard.challenges.phases import reveal_due
-from leaderboard.evaluations import broker, queue, rescoring
+from leaderboard import datadir, identity
+from leaderboard.evaluations import broker, queue, rescoring, upkeep
 from leaderboard.evaluations.isolation import Isolated
 from leaderboard.evaluations.models import SILENT, Worker
+from leaderboard.evaluations.reveal import reveal_due
 from leaderboard.evaluations.worker import own_name, work_once
 from leaderboard.submissions import retention
 from leaderboard.submissions.intake import expire_uploads

@@ -9,10 +9,11 @@ from typing import Any
 
 from django.db import DatabaseError, InterfaceError, connection
 
-from leaderboard.challenges.phases import reveal_due
-from leaderboard.evaluations import entries, preparing, queue, rescoring
+from leaderboard import datadir, identity
+from leaderboard.evaluations import entries, preparing, queue, rescoring, upkeep
 from leaderboard.evaluations.isolation import Outcome
 from leaderboard.evaluations.models import Evaluation, State
+from leaderboard.evaluations.reveal import reveal_due
 from scoring import store
 
 logger = logging.getLogger(__name__)

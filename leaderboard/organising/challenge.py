@@ -13,6 +13,7 @@ from django.shortcuts import redirect, render
 from leaderboard.accounts.signing_in import person
 from leaderboard.boards.archive import write_archive
 from leaderboard.challenges.access import organised
+from leaderboard.challenges.secrecy import find_leaks, guarded
 from leaderboard.evaluations.models import UNFINISHED
 from leaderboard.organising.forms import ChallengeForm, changes_in
 from leaderboard.refusals import action
@@ -44,6 +45,7 @@ def manage(request: HttpRequest, slug: str) -> HttpResponse:
         screens=challenge.screens.prefetch_related("preparations", "versions"),
         uploads=challenge.uploads.filter(phase=None, finished=False).defer("digests"),
         phases=challenge.phases.select_related("current", "pending"),
+        leaks=find_leaks(challenge),
         busy=challenge.preparations.filter(state__in=UNFINISHED).exists(),
     )
 
@@ -74,7 +76,10 @@ def change(request: HttpRequest, slug: str) -> str | HttpResponse:
         raise Http404
     if act == "open" and not place.phases:
         raise InputError("A challenge opens once it has a phase that is ready.")
-    with challenge.changing():
+    with guarded(challenge):
+        for_the_first_time = act == "open" and not challenge.disclosures.exists()
+        if for_the_first_time and (leaks := find_leaks(challenge)):
+            raise InputError(*map(str, leaks))
         challenge.is_open = act == "open"
         challenge.save(update_fields=["is_open"])
         challenge.log(person(request), f"{'Opened' if act == 'open' else 'Hid'} the challenge.")

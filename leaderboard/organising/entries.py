@@ -70,7 +70,7 @@ def judge_team(request: HttpRequest, slug: str, number: int) -> str:
         case "again":
             done = [control.score_again(phase, team.submissions.all()) for phase in place.phases]
             place.challenge.log(person(request), f"Had the entries of {team} scored again.")
-            return queued_again(sum(n for n, _ in done), [own for _, gone in done for own in gone])
+            return queued_again(sum(n for n, _ in done), [why for _, whys in done for why in whys])
         case "remove":
             member = get_object_or_404(team.memberships, user__username=request.POST.get("user"))
             membership.remove(member)

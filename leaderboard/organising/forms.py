@@ -6,7 +6,6 @@ from django import forms
 from django.core.exceptions import ValidationError
 
 from leaderboard.accounts.models import User
-from leaderboard.challenges.fitness import leaks
 from leaderboard.challenges.models import Challenge, Phase
 from scoring.errors import examples
 
@@ -71,13 +70,13 @@ class PhaseForm(forms.ModelForm):  # type: ignore[type-arg]
             "details_open": "Show everyone values per perturbation",
         }
         help_texts = {
-            "opens": "Empty: as soon as the challenge is open.",
+            "opens": "Empty: with the challenge. A final stays shut until it has a date.",
             "grace_hours": "How long an upload that began in time may go on after the deadline.",
             "daily_quota": "Scored entries for each team. Empty: no limit.",
             "daily_failures": "Refused, failed and cancelled ones, which spend no quota.",
-            "is_final": "It may share no target with an earlier phase.",
+            "is_final": "Until it closes, it shares no target with any other phase.",
             "blind": "Scores are hidden until you reveal them.",
-            "answers_public": "Boards, badges and exports then say that scores can be copied.",
+            "answers_public": "It then hides nothing, and says that scores can be copied.",
             "details_open": "They give the answers away.",
         }
         widgets = {
@@ -93,12 +92,11 @@ class PhaseForm(forms.ModelForm):  # type: ignore[type-arg]
             self.fields["blind"].help_text = "It is fixed once the phase has entries."
         self.fields["closes"].disabled = self.instance.reveal_asked
 
-    def clean_is_final(self) -> bool:
-        phase = self.instance
-        phase.is_final = self.cleaned_data["is_final"]
-        if phase.current and (problems := leaks(phase, phase.current.reference.rules)):
-            raise ValidationError(problems)
-        return bool(phase.is_final)
+    def clean(self) -> None:
+        super().clean()
+        dateless_final = self.cleaned_data.get("is_final") and not self.cleaned_data.get("opens")
+        if dateless_final and self.instance.submissions.exists():
+            self.add_error("opens", "A final that has entries needs the date on which it opened.")
 
 
 def changes_in(form: forms.BaseForm) -> str:

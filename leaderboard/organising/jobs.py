@@ -13,6 +13,7 @@ from leaderboard.challenges.access import organised
 from leaderboard.challenges.models import Challenge, ScoringVersion
 from leaderboard.evaluations import control, queue
 from leaderboard.evaluations.models import Evaluation, State, Worker
+from leaderboard.evaluations.reveal import reveal_due
 from leaderboard.refusals import action
 
 _MOST_LISTED = 50
@@ -58,13 +59,14 @@ def change_job(request: HttpRequest, slug: str, kind: str, number: int) -> str:
         case "retry":
             control.retry(job)
         case "cancel":
-            control.cancel(job, "The organisers cancelled it.")
+            control.cancel(job)
         case "first" | "last":
             control.prioritise(job, queue.URGENT if act == "first" else queue.LAST)
         case _:
             raise Http404
     done = {"retry": "Retried", "cancel": "Cancelled"}.get(act, f"Put {act} in the queue")
     challenge.log(person(request), f"{done}: {job}.")
+    reveal_due()
     return f"{done}: {job}."
 
 

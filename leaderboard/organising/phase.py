@@ -14,12 +14,15 @@ from leaderboard.boards.anchors import resolution_of
 from leaderboard.challenges import phases
 from leaderboard.challenges.access import Place, organised
 from leaderboard.challenges.models import Phase, ScoringVersion
-from leaderboard.evaluations import control, rescoring
+from leaderboard.challenges.secrecy import guarded
+from leaderboard.evaluations import control, rescoring, reveal
 from leaderboard.organising.forms import PhaseForm, changes_in
 from leaderboard.organising.scoring_forms import RescoreForm
 from leaderboard.refusals import action
 from leaderboard.submissions.counting import counting_entries, ranked
-from scoring.errors import InputError, counted, examples
+from scoring.errors import InputError, counted
+
+_MOST_NAMED = 10
 
 
 @dataclass(frozen=True)
@@ -40,19 +43,24 @@ def phase_page(request: HttpRequest, slug: str, name: str) -> HttpResponse:
     with place.challenge.held() if request.POST else nullcontext():
         form = PhaseForm(request.POST or None, instance=phase.afresh())
         if form.is_valid():
-            with place.challenge.changing():
-                form.save()
-                if form.has_changed():
-                    place.challenge.log(person(request), f"Changed {phase}. {changes_in(form)}")
-            messages.success(request, "The phase is saved.")
-            return redirect("manage_phase", slug, name)
-    built = next((own for own in (phase.current, phase.pending) if own and own.reference_key), None)
+            try:
+                with guarded(place.challenge):
+                    form.save()
+                    if form.has_changed():
+                        place.challenge.log(person(request), f"Changed {phase}. {changes_in(form)}")
+            except InputError as error:
+                form.add_error(None, list(error.problems))
+            else:
+                messages.success(request, "The phase is saved.")
+                return redirect("manage_phase", slug, name)
+    built = next((own for own in (phase.current, phase.pending) if own and own.has_reference), None)
     return place.render(
         "organise/phase.html",
         own=phase,
         form=form,
         built=built,
         resolution=built and resolution_of(built),
+        waits=reveal.waits_of(phase) if phase.reveal_asked and phase.sealed else None,
     )
 
 
@@ -88,8 +96,14 @@ def change_phase(request: HttpRequest, slug: str, name: str) -> str | HttpRespon
     (_, phase), user = _located(request, slug, name), person(request)
     match request.POST.get("act"):
         case "reveal":
-            done = phases.reveal(phase, user)
-            return "The scores are public." if done else "The reveal waits for entries under way."
+            done = reveal.ask_reveal(phase, user)
+            return "The scores are public." if done else "The phase is closed. The reveal waits."
+        case "call_off":
+            reveal.call_off(phase, user)
+            return "The reveal is called off. The phase stays closed, and blind."
+        case "open":
+            phases.open_phase(phase, user)
+            return "The phase has begun."
         case "publish":
             if request.POST.get("version") != str(phase.pending_id):
                 raise InputError("Another rescore has begun since. Look at that one first.")
@@ -106,24 +120,20 @@ def change_phase(request: HttpRequest, slug: str, name: str) -> str | HttpRespon
             )
             return f"The board goes back to version {number}{waits}."
         case "again" if phase.current:
-            n, gone = control.score_again(phase, phase.submissions.all())
+            n, passed_over = control.score_again(phase, phase.submissions.all())
             phase.challenge.log(user, f"Had all of {phase} scored again from its files.")
-            return queued_again(n, gone)
+            return queued_again(n, passed_over)
         case "delete":
-            with phase.challenge.changing():
-                if phase.submissions.exists() or phase.uploads.exists():
-                    raise InputError("A phase that has entries cannot be deleted.")
-                if phase.versions.exclude(snapshots=None).exists():
-                    raise InputError("A frozen link points to this phase.")
-                phase.delete()
-                phase.challenge.log(user, f"Deleted the phase {phase}.")
+            phases.delete_phase(phase, user)
             return redirect("manage", slug)
     raise Http404
 
 
-def queued_again(n: int, gone: Sequence[object]) -> str:
-    lacking = f" These keep their scores, as their files have expired: {examples(gone, 20)}."
-    return f"Queued {counted(n, 'file')} to be scored again.{lacking * bool(gone)}"
+def queued_again(n: int, passed_over: Sequence[str]) -> str:
+    sentences = [f"Queued {counted(n, 'file')} to be scored again.", *passed_over[:_MOST_NAMED]]
+    if len(passed_over) > _MOST_NAMED:
+        sentences.append(f"So do {len(passed_over) - _MOST_NAMED:,} more.")
+    return " ".join(sentences)
 
 
 def _located(request: HttpRequest, slug: str, name: str) -> tuple[Place, Phase]:

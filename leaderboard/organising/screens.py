@@ -10,6 +10,7 @@ from django.shortcuts import get_object_or_404, redirect
 from leaderboard.accounts.signing_in import person
 from leaderboard.accounts.views import require_staff
 from leaderboard.challenges.access import organised
+from leaderboard.challenges.phases import delete_screen
 from leaderboard.evaluations import preparing
 from leaderboard.organising.scoring_forms import ChoiceForm, SetupForm
 from leaderboard.refusals import action
@@ -57,14 +58,6 @@ def set_up(request: HttpRequest, slug: str, number: int) -> HttpResponse:
 @login_required
 @action
 def delete(request: HttpRequest, slug: str, number: int) -> str:
-    challenge = organised(request, slug).challenge
-    with challenge.changing():
-        screen = get_object_or_404(challenge.screens, pk=number)
-        if screen.versions.exists():
-            raise InputError("A phase is scored against this screen.")
-        if screen.trains is not None and challenge.is_open:
-            raise InputError("Participants may have this training set, so it stays on record.")
-        screen.delete()
-        challenge.log(person(request), f"Deleted the screen {screen}.")
-    screen.path.unlink(missing_ok=True)
+    screen = get_object_or_404(organised(request, slug).challenge.screens, pk=number)
+    delete_screen(screen, person(request))
     return f"Deleted {screen}."

@@ -11,6 +11,7 @@ from leaderboard.accounts.models import User
 from leaderboard.challenges.models import Challenge, Phase
 from leaderboard.refusals import NAME_LENGTH
 from leaderboard.teams.models import Team
+from scoring import store
 
 #: How long an upload may go without a byte: before its phase's deadline, and after it.
 IDLE = timedelta(hours=24)
@@ -67,7 +68,7 @@ class Upload(File):
 
 
 class Charge(models.TextChoices):
-    """What an entry costs its team. Its first scoring decides, and no rescore changes it."""
+    """What an entry costs its team. Once it is spent, no rescore changes that."""
 
     HELD = "held"
     SPENT = "spent"
@@ -106,3 +107,8 @@ class Submission(File):
     @property
     def summaries_folder(self) -> Path:
         return Path(settings.DATA_DIR, "summaries", str(self.key))
+
+    def delete_files(self) -> None:
+        """Delete its upload and its Summaries. The caller has marked it as purged."""
+        self.path.unlink(missing_ok=True)
+        store.discard(self.summaries_folder)

@@ -1,9 +1,11 @@
 import shutil
+import tempfile
 
 import pytest
 from django.conf import settings
 from django.test import Client
 
+from leaderboard import identity
 from leaderboard.accounts.creation import create_user
 from leaderboard.challenges.creation import create_phase
 from leaderboard.challenges.models import Challenge, Phase
@@ -11,16 +13,20 @@ from leaderboard.evaluations import tasks
 from leaderboard.evaluations.models import Evaluation
 from leaderboard.evaluations.worker import work_once
 from scoring import EvalConfig
+from tests.support.oracle import ours
 from tests.support.screens import SCREEN
 from tests.support.uploading import send_whole
 
 
 @pytest.fixture
 def open_one(db):
+    identity.mark()
+
     def phase(slug, real, preset="vcc2026", changes=None, **options):
         config = EvalConfig.from_preset(preset).changed(changes or {})
         challenge = Challenge(slug=slug, title=slug.title(), credit="Cells by <a lab>.")
-        return create_phase(Phase.usual(challenge, "Main"), real, preset, config, **options)
+        first = Phase.usual(challenge, "Main", daily_quota=None)
+        return create_phase(first, real, preset, config, **options)
 
     yield phase
     for folder in ("uploads", "summaries", "screens"):
@@ -104,3 +110,10 @@ def board(client):
 @pytest.fixture
 def entries(board):
     return lambda query="": board(query)["entries"]
+
+
+@pytest.fixture
+def shell(open_one, monkeypatch):
+    """Runs a command of the site in this process, on the test's database."""
+    monkeypatch.setattr(tempfile, "tempdir", tempfile.tempdir)  # which the command moves
+    return ours

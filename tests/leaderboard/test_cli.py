@@ -37,6 +37,7 @@ def test_run_refuses_with_a_message_and_writes_nothing(real_file, pred, write, t
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 def test_weak_data_is_refused_with_a_way_out_that_works(env):
     real = needs.data(needs.DATLINGER)
     create = ["challenge", "create", "weak", "--real", real, "--control", "control"]
@@ -64,6 +65,7 @@ def test_migrations_match_the_models(db, capsys):
     assert "No changes detected" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_score_refuses_tables_of_other_data_or_settings(real_file, pred_file, write, tmp_path):
     ours("run", "-ap", pred_file, "-ar", real_file, "-o", tmp_path, "--no-target-genes")
     other = write(anndata.read_h5ad(real_file)[1:])
@@ -75,11 +77,13 @@ def test_score_refuses_tables_of_other_data_or_settings(real_file, pred_file, wr
     assert "avg_score" in cellboard("score", *tables, "--allow-config-mismatch").stdout
 
 
+@pytest.mark.slow
 def test_a_metric_that_ranks_though_a_replicate_gains_nothing_is_named(env):
     create = ["challenge", "create", "old", "--real", needs.data(needs.H1), "--preset", "vcc2025"]
     assert "expr_mae ranks, but a replicate" in cellboard(*create, env=env).stderr
 
 
+@pytest.mark.slow
 def test_from_one_file_to_two_phases(env, real_file, tmp_path):
     sets = tmp_path / "sets"
     said = cellboard("split", "screen", real_file, "-o", sets, "--shares", 1, 1, 1).stdout
@@ -91,6 +95,7 @@ def test_from_one_file_to_two_phases(env, real_file, tmp_path):
     final = ["phase", "create", "cup", "Final", "--final", *rank, "--real"]
     error = cellboard(*final, sets / "training.h5ad", env=env, succeeds=False).stderr
     assert "shares 6 targets with the training set" in error
-    assert "?phase=final" in cellboard(*final, sets / "final.h5ad", env=env).stdout
+    assert "cellboard phase open cup" in cellboard(*final, sets / "final.h5ad", env=env).stdout
+    cellboard("phase", "open", "cup", "--phase", "final", env=env)
     assert "'main', 'final'" in cellboard("rescore", "cup", env=env, succeeds=False).stderr
     assert "are public" in cellboard("phase", "reveal", "cup", "--phase", "final", env=env).stdout

@@ -63,15 +63,22 @@ def test_guides_a_layer_and_two_control_labels(set_up, lab, real_file, write, cl
         "latest",
         24,
     )
+    assert (final.afresh().takes_entries, final.total_quota, validation.daily_quota) == (
+        False,
+        3,
+        5,
+    )
+    assert "No opening date yet" in lab.get(MANAGE).text
+    lab.post(f"{MANAGE}phases/final/change/", {"act": "open"})
     response = lab.post("/api/v1/challenges/own/uploads", headers={"Upload-Length": "9"})
     assert "Several phases take entries" in response.json()["detail"]
 
 
-def test_a_final_that_repeats_targets_is_not_opened(set_up, lab, real_file):
+def test_a_final_that_repeats_targets_is_not_made(set_up, lab, real_file):
     set_up(real_file, way="validation")
-    _, (first, final) = set_up(real_file, way="final")
-    assert (bool(first.current), final.current) == (True, None)
-    assert "shares 18 targets with the phase" in lab.get(f"{MANAGE}phases/final/").text
+    _, phases = set_up(real_file, way="final")
+    assert [phase.name for phase in phases] == ["Main"]
+    assert "shares 18 targets with the phase" in lab.get(MANAGE).text
 
 
 def test_a_metric_that_the_data_cannot_support_is_flagged_and_can_be_dropped(set_up, lab, drain):

@@ -15,6 +15,8 @@ from benchmarks.processes import cellboard, environment, free_port, serving, wai
 from scoring.simulate import Simulation
 from tests.support.browsing import follow, password_in, press, reaches, sign_in, teams_on, upload
 
+pytestmark = pytest.mark.slow
+
 SCREEN = Simulation(targets=40, cells=30, controls=300, genes=300, depth=4000, strength=0.7)
 PASSWORD = "a long enough phrase"
 
@@ -81,7 +83,7 @@ def test_a_whole_challenge(new_page, mail, tmp_path, write):
         for name, share in (("Training", "20"), ("Validation", "40"), ("Final", "40")):
             lab.get_by_label(f"{name} share").fill(share)
         press(lab, "Make the phases")
-        lab.get_by_text("Ready, blind").wait_for()
+        lab.get_by_text("No opening date yet, blind").wait_for()
         edit_phase("Final", "Opens, UTC", "2999-01-01T00:00")
         assert "Smallest detectable difference" in lab.locator("#preview").inner_text()
         follow(lab, "Set-up")
@@ -125,7 +127,8 @@ def test_a_whole_challenge(new_page, mail, tmp_path, write):
         assert "Direction reach" in blue.goto(board).text()
 
         edit_phase("Validation", "Closes, UTC", "2001-01-01T00:00")
-        edit_phase("Final", "Opens, UTC", "")
+        follow(lab, "Set-up", "Final")
+        press(lab, "Open it now")
         upload(blue, board, for_phase("final"), "last model")
         assert "This phase is blind" in reaches(blue, "scored")
         assert (teams_on(red, f"{board}?phase=final"), teams_on(red, board)) == (
