@@ -3,11 +3,12 @@
 from datetime import datetime
 from typing import Any
 
-from django.http import FileResponse, Http404, HttpRequest
+from django.http import Http404, HttpRequest, HttpResponseBase
 from ninja import Field, Router, Schema
 from ninja.errors import AuthenticationError
 
 from leaderboard.api.auth import identified
+from leaderboard.api.downloads import send_file
 from leaderboard.boards.entries import compared
 from leaderboard.boards.schemas import ContrastOut, LeaderboardOut
 from leaderboard.boards.selection import Selection
@@ -15,7 +16,6 @@ from leaderboard.boards.views.takeaways import exported
 from leaderboard.challenges.access import locate
 from leaderboard.challenges.kits import kit_files
 from leaderboard.challenges.models import Challenge
-from leaderboard.submissions.transfers import Download
 
 router = Router(tags=["Challenges and boards"])
 
@@ -54,6 +54,7 @@ class FileOut(Schema):
     name: str
     about: str
     size: int
+    etag: str = Field(description="Changes if the file does. In quotes, it is its ETag")
 
 
 @router.get("challenges", response=list[ListedOut])
@@ -88,14 +89,14 @@ def files(request: HttpRequest, slug: str, phase: str = "") -> Any:
 
 
 @router.get("challenges/{slug:slug}/files/{name}")
-def download(request: HttpRequest, slug: str, name: str, phase: str = "") -> FileResponse:
-    """One of them. Those with cells take a token."""
+def download(request: HttpRequest, slug: str, name: str, phase: str = "") -> HttpResponseBase:
+    """One of them. Those with cells take a token. A Range header resumes a download."""
     file = kit_files(locate(identified(request), slug, phase, entering=True).phase).get(name)
     if file is None:
         raise Http404
     if file.is_cells and not request.user.is_authenticated:
         raise AuthenticationError
-    return FileResponse(Download(request, file.path), as_attachment=True, filename=name)
+    return send_file(request, file)
 
 
 @router.get("challenges/{slug:slug}/leaderboard", response=LeaderboardOut)

@@ -33,7 +33,7 @@ def kit(
     out: Annotated[Path, typer.Option("--out", "-o", file_okay=False)] = Path("kit"),
     phase: Phase = "",
 ) -> None:
-    """Download a phase's starter kit. It takes a token, as CELLBOARD_TOKEN."""
+    """Download a starter kit. It takes the token in CELLBOARD_TOKEN. Run it again to resume."""
     with progress_if_watched("Downloading") as progress:
         names = _remote(server, challenge, phase).download_kit(out, progress)
     print(f"{out} has {', '.join(names)}.")

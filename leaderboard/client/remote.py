@@ -3,8 +3,9 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 import httpx
@@ -16,6 +17,8 @@ from scoring.progress import Progress
 #: Answers that another try may get past.
 _PASSING = (408, 409, 423, 500, 502, 503, 504)
 _PATIENCE_SECONDS = 600
+
+T = TypeVar("T")
 
 
 class PassingError(InputError):
@@ -45,20 +48,41 @@ class Remote:
         return self.ask("GET", self.url(f"files/{kit.RULES}")).content
 
     def download_kit(self, folder: Path, progress: Progress) -> list[str]:
+        """Download each file, going on from whatever an earlier try left of it."""
         files = self.ask("GET", self.url("files")).json()
         folder.mkdir(parents=True, exist_ok=True)
+        drafts = {}
         for file, step in zip(files, progress.split([own["size"] for own in files]), strict=True):
             name = Path(file["name"]).name
-            draft = folder / f".{name}.part"
-            with (
-                self._asking("GET", self.url(f"files/{name}")) as response,
-                draft.open("wb") as out,
-            ):
-                for piece in response.iter_bytes():
-                    out.write(piece)
-                    step.reached(out.tell() / file["size"])
+            draft = drafts[name] = folder / Path(f".{name}.{file.get('etag')}.part").name
+            draft.touch()
+            while draft.stat().st_size < file["size"]:
+                patiently(partial(self._download_more, file, draft, step))
+        for name, draft in drafts.items():
             draft.replace(folder / name)
-        return [file["name"] for file in files]
+            for outdated in folder.glob(f".{name}.*.part"):
+                outdated.unlink()
+        return list(drafts)
+
+    def _download_more(self, file: dict[str, Any], draft: Path, progress: Progress) -> None:
+        """Add to a draft until the file or the connection ends. Fail only if no byte came."""
+        start, etag = draft.stat().st_size, f'"{file.get("etag")}"'
+        headers = {"Range": f"bytes={start}-", "Accept-Encoding": "identity"}
+        try:
+            with self._asking(
+                "GET", self.url(f"files/{file['name']}"), headers=headers
+            ) as response:
+                if response.headers.get("ETag", etag).removeprefix("W/") != etag:
+                    raise InputError("The kit has changed on the server. Run the command again.")
+                with draft.open("ab" if response.status_code == 206 else "wb") as out:
+                    for piece in response.iter_bytes():
+                        out.write(piece)
+                        progress.reached(out.tell() / file["size"])
+        except PassingError:
+            if draft.stat().st_size <= start:
+                raise
+        if draft.stat().st_size <= start:
+            raise PassingError(f"{self.server} sends only part of {file['name']}.")
 
     def status(self, number: int) -> dict[str, Any]:
         return dict(patiently(lambda: self.ask("GET", f"/api/v1/submissions/{number}")).json())
@@ -81,7 +105,7 @@ class Remote:
             raise PassingError(f"{self.server} does not answer: {error}") from None
 
 
-def patiently(request: Callable[[], httpx.Response]) -> httpx.Response:
+def patiently(request: Callable[[], T]) -> T:
     """Try for ten minutes, which outlasts a restart of the server."""
     start = time.monotonic()
     while True:

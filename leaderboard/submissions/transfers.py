@@ -61,12 +61,17 @@ def _aside() -> Iterator[None]:
 
 
 class Download(io.FileIO):
-    """A file that holds a thread's slot until it is closed."""
+    """Some of a file's bytes. It holds a thread's slot until it is closed."""
 
-    def __init__(self, request: HttpRequest, path: Path) -> None:
-        self._cleanup = ExitStack()
+    def __init__(self, request: HttpRequest, path: Path, span: range) -> None:
+        self._cleanup, self._stop = ExitStack(), span.stop
         super().__init__(path)
+        self.seek(span.start)
         self._cleanup.enter_context(_slot(request))
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        left = self._stop - self.tell()
+        return super().read(left if size is None or size < 0 else min(size, left))
 
     def close(self) -> None:
         self._cleanup.close()
