@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
@@ -32,6 +33,30 @@ def bounded_requests(respond: Handler) -> Handler:
             return HttpResponse(f"A form may carry {most >> 20} MB.", "text/plain", status=413)
         if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
             return HttpResponse("An address cannot hold a NUL.", "text/plain", status=400)
+        return respond(request)
+
+    return middleware
+
+
+def public_port(respond: Handler) -> Handler:
+    """Give the host the port of CELLBOARD_URL, which a proxy's `Host $host` drops from links."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        public = urlsplit(settings.PUBLIC_URL)
+        if public.port and request.META.get("HTTP_HOST") == public.hostname:
+            request.META["HTTP_HOST"] = public.netloc
+        return respond(request)
+
+    return middleware
+
+
+def tus_method_override(respond: Handler) -> Handler:
+    """Let a tus client that cannot send PATCH or DELETE name the method in a header."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        method = request.headers.get("X-HTTP-Method-Override", "").upper()
+        if method and request.path.startswith("/api/v1/uploads/"):
+            request.method = method
         return respond(request)
 
     return middleware

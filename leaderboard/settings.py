@@ -86,9 +86,11 @@ INSTALLED_APPS = [
     "leaderboard.teams",
 ]
 MIDDLEWARE = [
+    "leaderboard.middleware.public_port",
     "django.middleware.security.SecurityMiddleware",
     "leaderboard.middleware.safe_headers",
     "leaderboard.middleware.bounded_requests",
+    "leaderboard.middleware.tus_method_override",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",

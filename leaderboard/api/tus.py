@@ -28,6 +28,7 @@ router = Router(tags=["Uploads, by tus 1.0"], auth=SIGNED_IN)
 
 VERSION = "1.0.0"
 _BYTES = "application/offset+octet-stream"
+_TEXT_KEYS = ("name", "filename", "checksum", "mean_only")
 Size = Annotated[int, Field(ge=0, lt=2**63)]
 
 
@@ -121,17 +122,22 @@ def terminate(request: HttpRequest, response: HttpResponse, key: UUID) -> Any:
 
 
 def read_metadata(header: str) -> dict[str, str]:
+    """Decode the values that this server reads. Those of other keys may be any bytes."""
     try:
         pairs = (own.strip().partition(" ") for own in header.split(",") if own.strip())
-        return {key: b64decode(value, validate=True).decode() for key, _, value in pairs}
+        values = {key: b64decode(value, validate=True) for key, _, value in pairs}
+        return {key: value.decode() for key, value in values.items() if key in _TEXT_KEYS}
     except ValueError:
-        raise InputError("Upload-Metadata takes keys, each with UTF-8 text in base64.") from None
+        raise InputError(
+            "Upload-Metadata takes keys, each with a value in base64. Those of "
+            f"{', '.join(_TEXT_KEYS)} are UTF-8 text."
+        ) from None
 
 
 def _create(request: HttpRequest, response: HttpResponse, new: Upload, given: Creation) -> Any:
     _require_version(request)
     body = _body_length(request, _BYTES, "application/octet-stream", "")
-    metadata = read_metadata(given.metadata)
+    metadata, new.metadata = read_metadata(given.metadata), given.metadata
     new.user, new.size = person(request), body if given.length is None else given.length
     if not new.size:
         raise InputError("The file is empty, or Upload-Length is missing.")
@@ -179,6 +185,8 @@ def _own(request: HttpRequest, key: UUID) -> Upload:
 def _describe(own: Upload, response: HttpResponse) -> None:
     response["Tus-Resumable"], response["Cache-Control"] = VERSION, "no-store"
     response["Upload-Offset"], response["Upload-Length"] = own.received, own.size
+    if own.metadata:
+        response["Upload-Metadata"] = own.metadata
     response["Upload-Expires"] = http_date(own.expires.timestamp())
 
 

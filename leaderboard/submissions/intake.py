@@ -105,7 +105,8 @@ def _begun_before(upload: Upload) -> Upload | None:
     if earlier is None or earlier.expires <= timezone.now():
         return None
     earlier.name, earlier.mean_only = upload.name, upload.mean_only
-    earlier.save(update_fields=["name", "mean_only"])
+    earlier.metadata = upload.metadata
+    earlier.save(update_fields=["name", "mean_only", "metadata"])
     return earlier
 
 

@@ -49,6 +49,8 @@ class Upload(File):
     digests = models.BinaryField(default=b"")
     touched = models.DateTimeField(default=timezone.now)
     finished = models.BooleanField(default=False)
+    #: The header Upload-Metadata, which tus gives back as it came.
+    metadata = models.TextField(blank=True)
 
     def get_absolute_url(self) -> str:
         return reverse("api:upload", args=[self.key])
