@@ -15,7 +15,7 @@ from typing import Annotated
 import httpx
 import typer
 
-from benchmarks.processes import Service, cellboard, serving
+from benchmarks.processes import NO_QUOTA, Service, cellboard, serving
 from benchmarks.sites import own_site, tokens
 from benchmarks.verdicts import conclude
 from benchmarks.workloads import prepare
@@ -30,9 +30,11 @@ _SLOW_PIECES = 40
 def main(
     folder: Annotated[Path, typer.Argument(help="For about 15 GB of scratch files.")], gb: float = 5
 ) -> None:
-    real = prepare("tiny", folder) / "real.h5ad"
+    real = prepare("small", folder) / "real.h5ad"  # a phase on it takes files of 9 GB
     with own_site(folder) as (env, scratch):
-        cellboard("challenge", "create", "cup", "--real", real, "--preset", "vcc2025", env=env)
+        cellboard(
+            "challenge", "create", "cup", "--real", real, "--preset", "vcc2025", *NO_QUOTA, env=env
+        )
         file, block = scratch / "large", os.urandom(BLOCK + 1)
         with file.open("wb") as out:
             out.writelines([block] * round(gb * 1e9 / len(block)))

@@ -7,7 +7,6 @@ from pathlib import PurePath
 from typing import Annotated, Any
 from uuid import UUID
 
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
@@ -16,10 +15,10 @@ from django.utils.http import http_date
 from ninja import Field, Header, Router, Schema, Status
 
 from leaderboard.accounts.signing_in import person
-from leaderboard.api.auth import SIGNED_IN
+from leaderboard.api.auth import SIGNED_IN, identified
 from leaderboard.challenges.access import locate, organised
 from leaderboard.refusals import NAME_LENGTH, RefusalError, tidy_name
-from leaderboard.submissions import intake
+from leaderboard.submissions import intake, space
 from leaderboard.submissions.models import Submission, Upload
 from leaderboard.submissions.transfers import receive
 from scoring.errors import InputError, examples
@@ -61,7 +60,9 @@ def abilities(request: HttpRequest, response: HttpResponse, slug: str) -> Any:
     """What of the protocol this server speaks."""
     response["Tus-Resumable"] = response["Tus-Version"] = VERSION
     response["Tus-Extension"] = "creation,creation-with-upload,termination,expiration"
-    response["Tus-Max-Size"] = settings.MAX_UPLOAD_BYTES
+    response["Tus-Max-Size"] = space.size_limit(
+        locate(identified(request), slug, entering=True).chosen
+    )
     return Status(204, None)
 
 
@@ -74,7 +75,7 @@ def create(
     phase: str = "",
     name: str = "",
 ) -> Any:
-    """Begin an entry. This is its time, and holds its place in the quota. A body is its start."""
+    """Begin an entry. It holds a place in the quota from now on. A body is its start."""
     place = locate(request, slug, phase, entering=True)
     if not phase and len(taking := [own.slug for own in place.phases if own.takes_entries]) > 1:
         raise InputError(f"Several phases take entries. Name one of {examples(taking)}.")

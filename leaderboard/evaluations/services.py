@@ -19,6 +19,7 @@ from leaderboard.evaluations.worker import own_name, work_once
 from leaderboard.submissions import retention
 from leaderboard.submissions.intake import expire_uploads
 from leaderboard.submissions.notices import tell_finished
+from leaderboard.submissions.transfers import release_idle_reservations
 from scoring.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -32,6 +33,7 @@ def sweep() -> None:
     """Mend whatever a dead worker left undone, and do what has become due."""
     queue.recover_expired()
     expire_uploads()
+    release_idle_reservations()
     rescoring.publish_due()
     reveal_due()
 

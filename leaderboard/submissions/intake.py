@@ -1,34 +1,26 @@
 """An upload is admitted, and in the end becomes a Submission or a Screen, or is given up."""
 
-import errno
-import fcntl
-import os
-import shutil
-from pathlib import Path
-
-from django.conf import settings
+from django.db import transaction
 from django.utils import timezone
 
+from leaderboard import identity
 from leaderboard.challenges.models import Phase, Screen
 from leaderboard.evaluations import preparing, queue
 from leaderboard.refusals import RefusalError
+from leaderboard.submissions import space
 from leaderboard.submissions.models import Submission, Upload
 from leaderboard.submissions.quota import Allowance
 from leaderboard.teams.membership import entering_team
-from scoring.files import sync
+from scoring.limits import too_large
 
-NO_ROOM = "The server has no disk space for this file. Tell the organisers, and try again."
 GONE = "The upload has expired, or was cancelled."
 
 
 def admit(upload: Upload) -> Upload:
     """Save it and reserve its disk; or return the same file's unfinished upload, to be resumed."""
-    if upload.size > settings.MAX_UPLOAD_BYTES:
-        raise RefusalError(
-            413,
-            f"The file is larger than the limit of {settings.MAX_UPLOAD_BYTES / 1e9:g} GB. "
-            "`cellboard prep` compresses it.",
-        )
+    limit = space.size_limit(upload.phase)
+    if upload.size > limit:
+        raise RefusalError(413, too_large(limit))
     with upload.challenge.held():
         if earlier := _begun_before(upload):
             return earlier
@@ -39,14 +31,13 @@ def admit(upload: Upload) -> Upload:
             upload.team = entering_team(upload.user, upload.challenge)
             if refusal := Allowance.of(upload.phase, upload.team).refusal:
                 raise RefusalError(429, refusal)
+            space.make_room(upload.phase, upload.team, upload.size)
         upload.save()
     try:
-        _reserve(upload.path, upload.size)
-    except OSError as error:
+        space.reserve(upload)
+    except (RefusalError, OSError):
         abandon(upload)
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise
-        raise RefusalError(507, NO_ROOM) from None
+        raise
     return upload
 
 
@@ -59,6 +50,9 @@ def finish(upload: Upload, checksum: str) -> None:
         )
     with upload.challenge.held():
         done = {"finished": True, "received": upload.size, "digests": b"", "checksum": checksum}
+        done["touched"] = timezone.now()
+        if not upload.checksum:  # until now, nothing said what its bytes would be
+            done["created"] = done["touched"]
         if not Upload.objects.filter(pk=upload.pk, finished=False).update(**done):
             raise RefusalError(410, GONE)
         upload.refresh_from_db()
@@ -77,15 +71,17 @@ def enter(submission: Submission) -> None:
     with submission.phase.challenge.held():
         phase = submission.phase.afresh()
         submission.save()
+        identity.note_entry(submission.pk)
         queue.enqueue([submission], phase.version, queue.LIVE)
         if phase.pending and phase.pending.is_usable:
             queue.enqueue([submission], phase.pending, queue.CATCHING_UP)
 
 
 def abandon(upload: Upload) -> bool:
-    deleted, _ = Upload.objects.filter(pk=upload.pk, finished=False).delete()
-    if deleted:
-        upload.path.unlink(missing_ok=True)
+    with transaction.atomic():
+        deleted, _ = Upload.objects.filter(pk=upload.pk, finished=False).delete()
+        if deleted:
+            upload.path.unlink(missing_ok=True)  # before the commit, so that no kill can orphan it
     return bool(deleted)
 
 
@@ -115,13 +111,3 @@ def _refuse_unless_open(phase: Phase) -> None:
         raise RefusalError(403, f"The phase {phase} closed on {phase.closes:%-d %B %Y, %H:%M} UTC.")
     if not phase.takes_entries:
         raise RefusalError(403, f"The phase {phase} is not open yet.")
-
-
-def _reserve(path: Path, size: int) -> None:
-    with Path(settings.DATA_DIR, "reserve.lock").open("w") as lock, path.open("ab") as file:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if size + settings.SPARE_DISK_BYTES > shutil.disk_usage(path).free:
-            raise OSError(errno.ENOSPC, NO_ROOM)
-        if size and hasattr(os, "posix_fallocate"):
-            os.posix_fallocate(file.fileno(), 0, size)
-    sync(path.parent)

@@ -13,7 +13,8 @@ from leaderboard.refusals import NAME_LENGTH
 from leaderboard.teams.models import Team
 from scoring import store
 
-#: How long an upload may go without a byte: before its phase's deadline, and after it.
+#: How long an upload may go without a byte: before its first, after it, and after the deadline.
+IDLE_WHEN_EMPTY = timedelta(minutes=15)
 IDLE = timedelta(hours=24)
 IDLE_WHEN_LATE = timedelta(hours=1)
 
@@ -27,7 +28,7 @@ class File(models.Model):
     checksum = models.CharField(max_length=64, blank=True)
     #: Its team says that its cells are not a distribution, and are not to be tested.
     mean_only = models.BooleanField(default=False)
-    #: When its upload was created. That is the time of an entry.
+    #: The time of an entry: when its checksum was given, or else when its last byte came.
     created = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -62,7 +63,7 @@ class Upload(File):
     @property
     def expires(self) -> datetime:
         """Only a checksum given in advance shows that late bytes were decided in time."""
-        ends = [self.touched + IDLE]
+        ends = [self.touched + (IDLE if self.received else IDLE_WHEN_EMPTY)]
         if self.phase and (closes := self.phase.closes) and not self.finished:
             grace = timedelta(hours=self.phase.grace_hours if self.checksum else 0)
             ends += [closes + grace, max(self.touched, closes) + IDLE_WHEN_LATE]

@@ -16,7 +16,7 @@ from django.utils import timezone
 
 from leaderboard.checksum import Checksum
 from leaderboard.refusals import RefusalError
-from leaderboard.submissions import intake
+from leaderboard.submissions import intake, space
 from leaderboard.submissions.models import Upload
 
 MOST_AT_ONCE = 320
@@ -90,12 +90,24 @@ def receive(request: HttpRequest, upload: Upload, offset: int, length: int) -> N
             raise RefusalError(409, f"The upload is at byte {upload.received}, not {offset}.")
         if upload.finished:
             return
+        if os.fstat(file.fileno()).st_size < upload.size:
+            space.reserve(upload)
         checksum = Checksum(bytes(upload.digests))
         checksum.update(os.pread(file.fileno(), offset - checksum.size, checksum.size))
         file.seek(offset)
         pieces = _pieces(request)
         while _write_some(pieces, file, checksum):
             _checkpoint(upload, checksum)
+
+
+def release_idle_reservations() -> None:
+    """Give back the unfilled disk of uploads that have stalled. They can still be resumed."""
+    idle = Upload.objects.filter(finished=False, touched__lt=timezone.now() - space.RESERVATION)
+    for upload in idle.defer("digests"):
+        with suppress(RefusalError), _exclusively(upload) as file:
+            received = idle.filter(pk=upload.pk).values_list("received", flat=True).first()
+            if received is not None and os.fstat(file.fileno()).st_size > received:
+                file.truncate(received)
 
 
 def _write_some(pieces: Iterator[bytes], file: io.BufferedRandom, checksum: Checksum) -> bool:

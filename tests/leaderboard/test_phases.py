@@ -78,9 +78,10 @@ def test_an_entry_is_timed_by_its_creation_and_the_reveal_waits_for_it(
 @pytest.mark.parametrize(("closed", "touched", "status"), [(5, 0.5, 204), (5, 2, 410), (7, 0, 410)])
 def test_the_grace_lasts_while_bytes_arrive(closed, touched, status, change, member):
     url = create(member, 9, checksum="0" * 64)["Location"]
+    patch(member, url, 0, b"0")
     change(closes=ago(hours=closed))
     Upload.objects.update(touched=ago(hours=touched))
-    assert patch(member, url, 0, b"1").status_code == status
+    assert patch(member, url, 1, b"1").status_code == status
 
 
 def test_a_phase_that_has_not_begun_shows_nothing(change, member):

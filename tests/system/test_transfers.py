@@ -17,6 +17,8 @@ from benchmarks.processes import COMMAND, cellboard, environment, new_token, ser
 from leaderboard.checksum import checksum_of
 from tests.support.browsing import follow, password_in, press, reaches, sign_in
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def env(tmp_path, real_file):
@@ -27,7 +29,7 @@ def env(tmp_path, real_file):
 
 @pytest.fixture
 def large(tmp_path):
-    (tmp_path / "large.h5ad").write_bytes(os.urandom(1 << 20) * 150)
+    (tmp_path / "large.h5ad").write_bytes(os.urandom(1 << 20) * 100)
     return tmp_path / "large.h5ad"
 
 
@@ -131,5 +133,5 @@ def test_a_browser_resumes_after_a_reload(env, large, page):
         (entry,) = page.request.get(f"{web.address}/api/v1/challenges/cup/submissions").json()
     assert (entry["checksum"], [own >> 20 for own in offsets]) == (
         checksum_of(large),
-        [0, 64, 64, 128],
+        [0, 64, 64],
     )
