@@ -99,6 +99,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
+    "leaderboard.evaluations.middleware.LostReferenceMiddleware",
 ]
 ROOT_URLCONF = "leaderboard.urls"
 

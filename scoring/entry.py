@@ -1,5 +1,6 @@
 """Score one entry of a challenge against its Reference. No real cell is read."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TypedDict
@@ -48,15 +49,20 @@ class Result(TypedDict):
     opened: bool
 
 
-def score_entry(job: Job, progress: Progress = SILENT) -> Result:
-    """Values that are known are not measured again, nor is a Summary that is stored made again."""
+def score_entry(
+    job: Job, progress: Progress = SILENT, before_opening: Callable[[], None] = lambda: None
+) -> Result:
+    """Score an upload. `before_opening` is called if its file has to be read.
+
+    Values that are known are not measured again, nor is a Summary that is stored made again.
+    """
     reference = load_reference(Path(job["reference"]))
     ranking = Ranking(job["preset"], job["ranked"], job["shown"])
     measured, opened = job["known"], False
     have = set(next(iter(measured["values"].values()))) if measured else set()
     lacking = [metric for metric in ranking.metrics if not have.issuperset(metric.inputs)]
     if lacking or measured is None:
-        measured, opened = _measure(job, reference, lacking, progress)
+        measured, opened = _measure(job, reference, lacking, progress, before_opening)
     views, draws = build_report(reference, as_values(measured), ranking)
     if not views[0]["metrics"][ranking.ranked[0]]["applicable"]:
         title = ranking.metrics[0].title
@@ -68,7 +74,11 @@ def score_entry(job: Job, progress: Progress = SILENT) -> Result:
 
 
 def _measure(
-    job: Job, reference: Reference, metrics: list[Metric], progress: Progress
+    job: Job,
+    reference: Reference,
+    metrics: list[Metric],
+    progress: Progress,
+    before_opening: Callable[[], None],
 ) -> tuple[Measured, bool]:
     rules, known, opened = reference.rules, job["known"], []
     config = replace(reference.config, mean_only=job["mean_only"]).changed(
@@ -77,6 +87,7 @@ def _measure(
     truth = load_truth(truth_folder(Path(job["reference"])))
 
     def summarise(draft: Path) -> None:
+        before_opening()
         opened.append(True)
         with (
             mending(),

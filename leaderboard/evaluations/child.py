@@ -15,7 +15,7 @@ from scoring.errors import InputError
 from scoring.summarise import warm_up
 
 
-def main(parent: Connection) -> None:
+def main(parent: Connection, device: str) -> None:
     orders: SimpleQueue[bytes] = SimpleQueue()
     lock = threading.Lock()
 
@@ -32,7 +32,7 @@ def main(parent: Connection) -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     with suppress(InputError):  # the check of the device says why
-        warm_up(os.environ.get("CELLBOARD_DEVICE", "auto"))
+        warm_up(device)
     while True:
         order = json.loads(orders.get())
         tempfile.tempdir = order["scratch"]
@@ -45,4 +45,4 @@ def main(parent: Connection) -> None:
 
 
 if __name__ == "__main__":
-    main(Connection(int(sys.argv[1])))
+    main(Connection(int(sys.argv[1])), device=sys.argv[2])

@@ -23,20 +23,31 @@ class Outcome(TypedDict, total=False):
 
     result: Any
     refused: list[str]
-    #: A limit was passed, as it would be again.
+    #: A limit was passed or a stored file is damaged, as it would be again.
     failed: str
     #: What went wrong, which another attempt may get past.
     retry: str
+    #: The same, once the Reference has been built again.
+    lost_reference: str
 
 
 class _Child:
-    def __init__(self) -> None:
+    def __init__(self, device: str) -> None:
+        """Start a process, which makes `device` ready before its job arrives."""
+        self.device = device
         self._pipe, theirs = Pipe()
         #: Whether it has opened no user's file, and so can take another job.
         self.fresh = True
         with theirs:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "leaderboard.evaluations.child", str(theirs.fileno())],
+                [
+                    sys.executable,
+                    "-P",
+                    "-m",
+                    "leaderboard.evaluations.child",
+                    str(theirs.fileno()),
+                    device,
+                ],
                 env={name: value for name, value in os.environ.items() if name not in _SECRETS},
                 stdin=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
@@ -80,11 +91,12 @@ class Isolated:
     """Keeps the next child started, its imports done, before its job arrives."""
 
     def __init__(self) -> None:
-        self._next = _Child()
+        self._next = _Child("cpu")  # a card is first touched by its check
 
     def __call__(self, order: dict[str, Any], report: Callable[[float], None]) -> Outcome:
-        if self._next.process.poll() is not None:  # it died idle, which is no fault of this job
-            self._replace()
+        died_idle = self._next.process.poll() is not None  # which is no fault of this job
+        if died_idle or (order["device"] == "cpu" and self._next.device != "cpu"):
+            self._replace(order["device"])  # a card that crashes must not take a CPU's job along
         try:
             scratch = tempfile.TemporaryDirectory(dir=settings.FILE_UPLOAD_TEMP_DIR)
         except OSError as error:
@@ -94,11 +106,11 @@ class Isolated:
                 return self._next.run(order | {"scratch": folder}, report)
             finally:
                 if not self._next.fresh:
-                    self._replace()
+                    self._replace(order["device"])
 
-    def _replace(self) -> None:
+    def _replace(self, device: str) -> None:
         self._next.close()
-        self._next = _Child()
+        self._next = _Child(device)
 
     def close(self) -> None:
         self._next.close()

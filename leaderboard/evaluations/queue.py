@@ -17,8 +17,9 @@ from django.db.models.functions import Now
 
 from leaderboard.challenges.models import ScoringVersion
 from leaderboard.evaluations import broker
-from leaderboard.evaluations.models import Evaluation, Preparation, State
+from leaderboard.evaluations.models import UNFINISHED, Evaluation, Preparation, State
 from leaderboard.submissions.models import Charge, Submission
+from scoring.config import ENGINE_VERSION
 
 AnyJob = Evaluation | Preparation
 
@@ -55,11 +56,19 @@ def wake() -> None:
 
 
 def waiting() -> list[QuerySet[Any]]:
-    """The jobs of each kind that a worker may take, the most urgent first."""
-    evaluations = Evaluation.objects.filter(version__paused=False).select_related(
-        "submission", "version__phase__challenge"
+    """The jobs of each kind that a worker may take, the most urgent first.
+
+    It takes none of another engine's version, and none whose Reference is being built again.
+    """
+    of_this_engine = Q(version__engine_version=ENGINE_VERSION)
+    rebuilding = Preparation.objects.filter(state__in=UNFINISHED, version__isnull=False)
+    evaluations = (
+        Evaluation.objects.filter(of_this_engine, version__paused=False)
+        .exclude(version__in=rebuilding.values("version"))
+        .select_related("submission", "version__phase__challenge")
     )
-    preparations = Preparation.objects.select_related("challenge", "screen", "version")
+    preparations = Preparation.objects.filter(of_this_engine | Q(version=None))
+    preparations = preparations.select_related("challenge", "screen", "version")
     return [
         own.filter(state=State.QUEUED).order_by("-priority", "pk")
         for own in (evaluations, preparations)

@@ -36,6 +36,7 @@ def sweep() -> None:
     release_idle_reservations()
     rescoring.publish_due()
     reveal_due()
+    upkeep.follow_engine()
 
 
 def tidy() -> None:

@@ -3,6 +3,7 @@
 import logging
 import shutil
 from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -24,12 +25,21 @@ logger = logging.getLogger(__name__)
 Order = dict[str, Any]
 
 
+class _DamagedError(Exception):
+    """A stored file is not what it was when it arrived."""
+
+
 def attempt(order: Order, report: Callable[[float], None]) -> dict[str, Any]:
     """The outcome of a job, under one of the keys that `isolation.Outcome` lists."""
     try:
         return {"result": _TASKS[order["task"]](order, Progress(report))}
     except InputError as error:
         return {"refused": [problem.replace("\0", "") for problem in error.problems]}
+    except _DamagedError as error:
+        return {"failed": str(error)}
+    except store.StoreError:  # a Summary that cannot be read is made again, so it is no Summary
+        logger.exception("A job could not read its Reference")
+        return {"lost_reference": "the phase's reference is missing or damaged"}
     except OSError as error:
         logger.exception("A job met an error of the system")
         return {"retry": f"the server's system reported '{error.strerror or 'an error'}'"}
@@ -39,9 +49,19 @@ def attempt(order: Order, report: Callable[[float], None]) -> dict[str, Any]:
 
 
 def _score(order: Any, progress: Progress) -> object:
+    verify = cache(partial(_verify, Path(order["upload"]), order["checksum"]))
     if order["from_file"]:
+        verify()  # before its Summaries go, which may be all that is left of it
         store.discard(Path(order["summaries"]))
-    return score_entry(order, progress)
+    return score_entry(order, progress, before_opening=verify)
+
+
+def _verify(path: Path, checksum: str) -> None:
+    if checksum and checksum_of(path) != checksum:
+        raise _DamagedError(
+            "The server's copy of this file is damaged: it no longer has the checksum that it "
+            "arrived with. The organisers can put it back from a backup, and try again."
+        )
 
 
 def _survey(order: Order, _progress: Progress) -> object:
@@ -55,12 +75,14 @@ def _survey(order: Order, _progress: Progress) -> object:
 def _divide(order: Order, progress: Progress) -> object:
     folder = Path(order["folder"])
     folder.mkdir()
+    _verify(Path(order["path"]), order["checksum"])
     division = divide(Path(order["path"]), Plan(**order["plan"]), folder, progress)
     files = {name: _described(folder / f"{name}.h5ad") for name in division["sets"]}
     return {"division": division, "files": files}
 
 
 def _build(order: Order, progress: Progress) -> object:
+    _verify(Path(order["path"]), order["checksum"])
     return build_reference(
         Path(order["path"]),
         order["checksum"],

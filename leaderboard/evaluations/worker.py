@@ -5,8 +5,10 @@ import os
 import socket
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
+from django.conf import settings
 from django.db import DatabaseError, InterfaceError, connection
 
 from leaderboard import datadir, identity
@@ -49,11 +51,17 @@ def work_once(run: Runner, device: str = "cpu") -> bool:
             renewed = time.monotonic()
 
     order = entries.order_of(job) if isinstance(job, Evaluation) else preparing.order_of(job)
+    # A card that has passed its check can still fail, so any later attempt is on the CPU.
+    on_card = device == "cuda" and job.attempts == 1
     try:
         if isinstance(order, str):
             _record(job, Outcome(failed=order))
         else:
-            _record(job, run(order | {"device": device}, report))
+            with _keeping_files_of(job):
+                outcome = run(order | {"device": "auto" if on_card else "cpu"}, report)
+                if on_card and "failed" in outcome:
+                    outcome = Outcome(retry=outcome["failed"])
+                _record(job, outcome)
     except _LeaseLostError:
         logger.warning("The %s %s was cancelled, or passed on", job.kind_of_job, job.pk)
     finally:
@@ -63,6 +71,13 @@ def work_once(run: Runner, device: str = "cpu") -> bool:
     return True
 
 
+def _keeping_files_of(job: queue.AnyJob) -> AbstractContextManager[None]:
+    """A Reference is on the disk before the database knows of it, and must not be tidied away."""
+    return (
+        nullcontext() if isinstance(job, Evaluation) else datadir.keeping_files(settings.DATA_DIR)
+    )
+
+
 def _record(job: queue.AnyJob, outcome: Outcome) -> None:
     rows = queue.held(job)
     if "refused" in outcome:
@@ -70,6 +85,10 @@ def _record(job: queue.AnyJob, outcome: Outcome) -> None:
         queue.end(job, rows, State.REFUSED, problems=outcome["refused"], **lost)
     elif "failed" in outcome:
         queue.end(job, rows, State.FAILED, problems=[outcome["failed"]])
+    elif "lost_reference" in outcome:
+        if job.version:
+            upkeep.rebuild_reference(job.version)
+        queue.release(job, rows, outcome["lost_reference"])
     elif "retry" in outcome:
         queue.release(job, rows, outcome["retry"])
     else:

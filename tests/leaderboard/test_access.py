@@ -11,6 +11,7 @@ from django.urls import URLResolver, get_resolver
 from leaderboard.accounts.models import ApiToken
 from leaderboard.api.routes import api
 from leaderboard.challenges.models import Challenge
+from leaderboard.checksum import checksum_of
 from leaderboard.submissions.models import Upload
 from leaderboard.teams.membership import invite
 from tests.support.uploading import create
@@ -142,12 +143,16 @@ def test_a_blind_phase_looks_the_same_whatever_was_scored(
         )
         return [re.sub(r"\w{64}", "", own.text_seen) for own in answers]
 
+    def store(entry, content):
+        entry.path.write_bytes(content)
+        phase.submissions.filter(pk=entry.pk).update(checksum=checksum_of(entry.path))
+
     def with_poor(loser):
         good = {own: own.path.read_bytes() for own in phase.submissions.all()}
-        loser.path.write_bytes(poor_file.read_bytes())
+        store(loser, poor_file.read_bytes())
         organiser.post("/challenges/cup/manage/phases/main/change/", {"act": "again"})
         drain()
-        loser.path.write_bytes(good[loser])
+        store(loser, good[loser])
         board = organiser.get("/challenges/cup/").text  # which must fill no one else's cache
         assert board.index(loser.team.name) > board.index(
             "Red" if loser.team.name == "Blue" else "Blue"
