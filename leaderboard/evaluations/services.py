@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NoReturn
 
 from django.conf import settings
@@ -40,9 +41,14 @@ def sweep() -> None:
 
 
 def tidy() -> None:
-    retention.purge_expired()
+    """Delete the files and rows that are no longer needed."""
     retention.clear_scratch()
     Worker.objects.filter(seen__lt=Now() - SILENT).delete()
+    if identity.trouble():
+        return
+    with suppress(BlockingIOError), datadir.clearing_files(settings.DATA_DIR):
+        retention.purge_expired()
+        retention.clear_leftovers()
 
 
 def schedule() -> NoReturn:

@@ -12,10 +12,13 @@ from django.utils import timezone
 
 from leaderboard import datadir
 from leaderboard.challenges.models import Challenge, Phase, ScoringVersion
-from leaderboard.evaluations.models import UNFINISHED
+from leaderboard.evaluations.models import UNFINISHED, Preparation, State
 from leaderboard.submissions.counting import counting_entries
 from leaderboard.submissions.models import Submission
 from scoring import store
+
+#: A form stores its tables a moment before the database names them.
+_TABLE_SECONDS = 600
 
 
 def disk_use(challenge: Challenge) -> dict[str, int]:
@@ -38,8 +41,7 @@ def purge_expired() -> None:
             expired = _expired(phase.afresh())
             phase.submissions.filter(pk__in=[own.pk for own in expired]).update(purged=True)
         for submission in expired:
-            submission.path.unlink(missing_ok=True)
-            store.discard(submission.summaries_folder)
+            submission.delete_files()
 
 
 def _expired(phase: Phase) -> list[Submission]:
@@ -53,6 +55,41 @@ def _expired(phase: Phase) -> list[Submission]:
         return []
     counting = {own.submission for own in counting_entries(phase, phase.version)}
     return [submission for submission in old if submission.pk not in counting]
+
+
+def clear_leftovers() -> None:
+    """Delete what a kill, a cancelled entry or a discarded rescore left behind.
+
+    Folders are listed before the database is read, so nothing that is made meanwhile is lost. An
+    upload or a screen that the database does not know is never deleted.
+    """
+    root = Path(settings.DATA_DIR)
+    entries = {path.name for name in ("uploads", "summaries") for path in (root / name).iterdir()}
+    summaries = list(root.glob("summaries/*/[!.]*"))
+    references, tables = list(root.glob("references/[!.]*")), list(root.glob("tables/*"))
+
+    for submission in Submission.objects.filter(purged=True).only("key"):
+        if str(submission.key) in entries:
+            submission.delete_files()
+    built = ScoringVersion.objects.exclude(reference_key="")
+    versions = {version.reference_key: version for version in built}
+    unused = [folder for folder in references if folder.name not in versions]
+    if all(version.has_reference for version in versions.values()):
+        summary_keys = {version.reference.summary_key for version in versions.values()}
+        unused += [folder for folder in summaries if folder.name not in summary_keys]
+    in_use, before = _tables_in_use(), time.time() - _TABLE_SECONDS
+    unused += [own for own in tables if own.name not in in_use and own.stat().st_mtime < before]
+    for folder in unused:
+        store.discard(folder)
+
+
+def _tables_in_use() -> set[str]:
+    """Name the folders of the tables that a version, or a division that may be retried, reads."""
+    paths = list(ScoringVersion.objects.values_list("subgroups", flat=True))
+    for job in Preparation.objects.filter(kind=Preparation.Kind.DIVIDE).exclude(state=State.SCORED):
+        plan = job.order["plan"]
+        paths += [plan["guides"], plan["sets"], job.order["version"].get("subgroups")]
+    return {Path(path).parent.name for path in paths if path}
 
 
 def clear_scratch() -> None:
