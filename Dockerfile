@@ -8,7 +8,7 @@ RUN UV_PROJECT_ENVIRONMENT=/opt/cellboard uv sync --no-cache --no-dev --no-edita
 
 FROM python:3.12-slim
 COPY --from=build /opt/cellboard /opt/cellboard
-RUN useradd --create-home --uid 1000 cellboard && install -d -o cellboard -m 700 /data
+RUN useradd --create-home --uid 1000 cellboard && install -d -o cellboard -m 700 /data /backups
 USER cellboard
 WORKDIR /home/cellboard
 ENV PATH=/opt/cellboard/bin:$PATH CELLBOARD_DATA=/data PYTHONUNBUFFERED=1

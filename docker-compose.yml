@@ -5,7 +5,7 @@ x-cellboard: &cellboard
   build: .
   restart: unless-stopped
   init: true
-  volumes: [data:/data]
+  volumes: [data:/data, backups:/backups]
   depends_on:
     postgres: { condition: service_healthy }
     redis: { condition: service_healthy }
@@ -21,6 +21,8 @@ x-cellboard: &cellboard
     CELLBOARD_SPARE_DISK_GB:
     CELLBOARD_JOB_MEMORY_GB:
     CELLBOARD_JOB_SECONDS:
+    CELLBOARD_DEVICE:
+    NUMBA_NUM_THREADS:
   healthcheck:
     test: [CMD, cellboard, health]
     interval: 60s
@@ -85,5 +87,6 @@ services:
       interval: 5s
 
 volumes:
+  backups:
   data:
   database:

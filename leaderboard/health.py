@@ -1,10 +1,13 @@
+"""Whether the site can do its work, for a monitor or a container's health check."""
+
 import logging
 
 from django.conf import settings
+from django.db import DatabaseError
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.cache import never_cache
 
-from leaderboard.challenges.models import Challenge
+from leaderboard import identity
 from leaderboard.evaluations import broker
 
 logger = logging.getLogger(__name__)
@@ -12,19 +15,33 @@ logger = logging.getLogger(__name__)
 
 @never_cache
 def healthz(request: HttpRequest) -> JsonResponse:
-    """200 if the database answers, and the broker too where there is one; else 503."""
-    probes = {"database": Challenge.objects.exists}
+    """Answer 503 if any part is down, but for the broker: workers find their jobs without it."""
+    states = _storage_states()
     if settings.CELERY_BROKER_URL:
-        probes["broker"] = broker.ping
-    states = {}
-    for name, probe in probes.items():
-        try:
-            probe()
-            states[name] = "ok"
-        except Exception as error:
-            logger.error("The %s does not answer: %s", name, error)
-            states[name] = "down"
-    healthy = "down" not in states.values()
-    return JsonResponse(
-        {"status": "ok" if healthy else "down", **states}, status=200 if healthy else 503
-    )
+        states["broker"] = _broker_state()
+    else:
+        states["worker"] = "down" if broker.embedded_worker_down.is_set() else "ok"
+    down = {part for part, state in states.items() if state == "down"}
+    if down - {"broker"}:
+        return JsonResponse({"status": "down", **states}, status=503)
+    return JsonResponse({"status": "degraded" if down else "ok", **states})
+
+
+def _storage_states() -> dict[str, str]:
+    try:
+        trouble = identity.trouble()
+    except DatabaseError as error:
+        logger.error("The database does not answer: %s", error)
+        return {"database": "down"}
+    if trouble:
+        logger.error("%s", trouble)
+    return {"database": "ok", "files": "down" if trouble else "ok"}
+
+
+def _broker_state() -> str:
+    try:
+        broker.ping()
+    except Exception as error:
+        logger.error("The broker does not answer: %s", error)
+        return "down"
+    return "ok"

@@ -1,6 +1,5 @@
 """The web server: gunicorn with threads, and the embedded worker where there is no broker."""
 
-import logging
 import resource
 import socket
 import threading
@@ -12,9 +11,8 @@ from django.db import connection
 from django.urls import get_resolver
 from gunicorn.app.base import BaseApplication
 
-from leaderboard.evaluations.services import work_locally
+from leaderboard.evaluations.services import work_embedded
 from leaderboard.submissions.transfers import MOST_AT_ONCE
-from scoring.errors import InputError
 from scoring.threads import THREADS
 
 _THREADS_FOR_PAGES = 64
@@ -68,11 +66,4 @@ def _start_embedded_worker(_web_worker: Any) -> None:
     # It only watches a child process, so it costs the web threads nothing; and gunicorn restarts
     # it along with them.
     if not settings.CELERY_BROKER_URL:
-        threading.Thread(target=_work, daemon=True).start()
-
-
-def _work() -> None:
-    try:
-        work_locally()
-    except InputError as error:
-        logging.getLogger(__name__).error("%s", error)
+        threading.Thread(target=work_embedded, daemon=True).start()

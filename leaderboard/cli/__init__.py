@@ -26,6 +26,8 @@ _PANELS: dict[str, tuple[Command, ...]] = {
         services.worker,
         services.scheduler,
         services.health,
+        services.backup,
+        services.restore,
     ),
     "Organise": (organise.rescore, organise.export),
 }

@@ -169,7 +169,7 @@ def create_user(
     staff: Annotated[bool, typer.Option("--staff", help="Runs the whole site.")] = False,
 ) -> None:
     """Create a user. Prints their password, and then their API token on the last line."""
-    with site():
+    with site(files="unused"):
         from leaderboard.accounts import creation
         from leaderboard.accounts.models import ApiToken
 
@@ -275,9 +275,12 @@ def _build(
 def _finish_rescore(own: "Phase") -> None:
     from django.conf import settings
 
+    from leaderboard import identity
     from leaderboard.evaluations import queue, rescoring, worker
     from leaderboard.evaluations.isolation import Isolated
 
+    if trouble := identity.trouble():
+        raise InputError(trouble)
     # With no broker there may be no worker either, so this command lends a hand.
     run = None if settings.CELERY_BROKER_URL else Isolated()
     with progress_bar("Rescoring") as progress:

@@ -1,12 +1,13 @@
-"""The commands that keep running."""
+"""The commands that run a site, and look after it."""
 
 import socket
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from leaderboard.cli.site import site
-from leaderboard.cli.terminal import progress_bar
+from leaderboard.cli.site import django_set_up, require_data_directory, site
+from leaderboard.cli.terminal import progress_bar, progress_if_watched
 from scoring.errors import InputError
 
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
@@ -45,20 +46,14 @@ def demo(port: Port = 8000) -> None:
 
 def worker() -> None:
     """Score uploads: as a Celery worker if CELERY_BROKER_URL is set, else from the database."""
-    with site():
-        from django.conf import settings
-
-        from leaderboard.evaluations.services import work_locally, work_with_celery
-
-    if settings.CELERY_BROKER_URL:
-        work_with_celery()
-    else:
-        work_locally()
+    with site(files="existing"):
+        from leaderboard.evaluations.services import work_alone
+    work_alone()
 
 
 def scheduler() -> None:
     """Do the chores: recover lost jobs, expire files, reveal and send mail. Workers do them too."""
-    with site():
+    with site(files="existing"):
         from leaderboard.evaluations.services import schedule
     schedule()
 
@@ -66,14 +61,47 @@ def scheduler() -> None:
 def health(
     worker: Annotated[bool, typer.Option("--worker", help="Also ask for a worker here.")] = False,
 ) -> None:
-    """Fail unless the database answers. For a container's health check."""
-    with site():
+    """Fail unless the database is sound and the data directory is its own. It never migrates."""
+    require_data_directory()
+    with django_set_up():
+        from leaderboard import identity
+        from leaderboard.backups import database
         from leaderboard.evaluations.models import Worker
 
+        database.require_sound()
+        if not database.is_migrated():
+            raise InputError("The database is not migrated to this release. Start the site.")
+        if trouble := identity.trouble():
+            raise InputError(trouble)
         here = Worker.present().filter(name__startswith=f"{socket.gethostname()}:")
         if worker and not here.exists():
             raise InputError("No worker on this host has checked in lately.")
     print("ok")
+
+
+def backup(
+    folder: Annotated[Path, typer.Argument(file_okay=False, help="A new or empty folder.")],
+) -> None:
+    """Copy the database and the files, and verify the copy. The site can stay up."""
+    require_data_directory()
+    with django_set_up(), progress_if_watched("Backing up") as progress:
+        from leaderboard.backups.saving import back_up
+
+        contents, faults = back_up(folder, progress)
+    print(f"{folder} holds {contents}, all verified.")
+    if faults:
+        raise InputError("The site itself has faults, which the backup shares:", *faults)
+
+
+def restore(
+    folder: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="A backup.")],
+) -> None:
+    """Put a backup in place of the site, which must be stopped. What was there is set aside."""
+    with django_set_up(), progress_if_watched("Restoring") as progress:
+        from leaderboard.backups.restoring import restore_backup
+
+        sentences = restore_backup(folder, progress)
+    print(*sentences, sep="\n")
 
 
 def _reserve(host: str, port: int) -> tuple[socket.socket, str]:

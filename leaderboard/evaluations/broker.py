@@ -11,6 +11,7 @@ logger = logging.getLogger(__name__)
 
 TASK = "cellboard.score_next"
 local_wake = threading.Event()
+embedded_worker_down = threading.Event()
 
 
 @cache

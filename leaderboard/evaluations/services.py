@@ -28,10 +28,13 @@ logger = logging.getLogger(__name__)
 _SWEEP_SECONDS = 5
 _TIDY_SECONDS = 600
 _POLL_SECONDS = 1
+_RESTART_SECONDS = 30
 
 
 def sweep() -> None:
     """Mend whatever a dead worker left undone, and do what has become due."""
+    if identity.trouble():
+        return
     queue.recover_expired()
     expire_uploads()
     release_idle_reservations()
@@ -58,10 +61,31 @@ def schedule() -> NoReturn:
     _repeat(sweep, _SWEEP_SECONDS)
 
 
-def work_locally() -> NoReturn:
-    """The embedded worker, which needs no broker."""
-    work = _Work()
+def work_embedded() -> NoReturn:
+    """Work within the web server. If that cannot start, /healthz says so, and it is tried again."""
+    threading.Thread(target=schedule, daemon=True).start()
+    while True:
+        try:
+            work = _Work()
+        except Exception:
+            logger.exception("The embedded worker cannot start")
+            broker.embedded_worker_down.set()
+            time.sleep(_RESTART_SECONDS)
+        else:
+            broker.embedded_worker_down.clear()
+            _poll(work)
 
+
+def work_alone() -> None:
+    """Work in a process of its own: for Celery if there is a broker, else from the database."""
+    threading.Thread(target=schedule, daemon=True).start()
+    if settings.CELERY_BROKER_URL:
+        _work_with_celery(_Work())
+    else:
+        _poll(_Work())
+
+
+def _poll(work: "_Work") -> NoReturn:
     def step() -> None:
         broker.local_wake.clear()
         if not work.once():
@@ -71,8 +95,8 @@ def work_locally() -> NoReturn:
     _repeat(step, pause=0)
 
 
-def work_with_celery() -> None:
-    app, work = broker.celery_app(), _Work()
+def _work_with_celery(work: "_Work") -> None:
+    app = broker.celery_app()
 
     def task() -> None:
         close_old_connections()
@@ -97,11 +121,11 @@ def work_with_celery() -> None:
 
 
 class _Work:
-    """One job at a time, on this process's device, with the chores on the side."""
+    """One job at a time, on this process's device."""
 
     def __init__(self) -> None:
         self.run, self._turn = Isolated(), threading.Lock()
-        threading.Thread(target=schedule, daemon=True).start()
+        self._trouble: str | None = None
         self._device, self._label = self._checked_device()
         _in_background(self._check_in, _SWEEP_SECONDS)
 
@@ -111,15 +135,29 @@ class _Work:
 
     def _checked_device(self) -> tuple[str, str]:
         """The child does the checking, so that this process never holds a GPU."""
-        found = self.run({"task": "device", "device": settings.DEVICE}, lambda _progress: None)
-        if "result" not in found:
-            self.run.close()
-            why = found.get("refused") or [found.get("retry") or found["failed"]]
-            raise InputError("This worker takes no work: its device failed the check.", *why)
-        device, label = found["result"]
-        return device, label
+        order = {"task": "device", "device": settings.DEVICE}
+        for _ in range(queue.MAX_ATTEMPTS):
+            found = self.run(order, lambda _progress: None)
+            if "retry" not in found:
+                break
+        if "result" in found:
+            device, label = found["result"]
+            return device, label
+        if "retry" in found and settings.DEVICE != "cuda":
+            logger.error("The check of the device failed, so the CPU works: %s", found["retry"])
+            return "cpu", "CPU"
+        self.run.close()
+        why = found.get("refused") or [found["retry"]]
+        raise InputError("This worker takes no work: its device failed the check.", *why)
 
     def _check_in(self) -> None:
+        """Say that this worker is there, but only while it has the site's files."""
+        said, self._trouble = self._trouble, identity.trouble()
+        if self._trouble:
+            if self._trouble != said:
+                logger.error("This worker takes no work for now. %s", self._trouble)
+            Worker.objects.filter(name=own_name()).delete()
+            return
         present = {"device": self._label, "seen": Now()}
         if not Worker.objects.filter(name=own_name()).update(**present):
             Worker.objects.create(name=own_name(), **present)

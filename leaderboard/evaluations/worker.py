@@ -34,8 +34,8 @@ def own_name() -> str:
 
 
 def work_once(run: Runner, device: str = "cpu") -> bool:
-    """Run the most urgent waiting job. False if there is none."""
-    job = queue.claim(own_name())
+    """Run the most urgent waiting job. False if there is none, or if this process may not."""
+    job = None if identity.trouble() else queue.claim(own_name())
     if job is None:
         return False
     renewed = time.monotonic()

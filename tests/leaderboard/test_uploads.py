@@ -14,7 +14,7 @@ from leaderboard.accounts.models import ApiToken, User
 from leaderboard.evaluations import broker, services
 from leaderboard.submissions import transfers
 from leaderboard.submissions.models import Submission, Upload
-from tests.support.uploading import create, patch, send_whole
+from tests.support.uploading import BYTES, create, patch, send_whole
 
 
 def test_an_upload_goes_from_queued_to_scored(upload, member, drain, pred_file):
@@ -182,4 +182,57 @@ def test_an_upload_survives_a_broker_that_is_down(
         assert upload().state == "queued"
     health = client.get("/healthz")
     broker.celery_app.cache_clear()
-    assert (len(sent), health.status_code, health.json()["broker"]) == (1, 503, "down")
+    assert (len(sent), health.status_code, health.json()["broker"]) == (1, 200, "down")
+    assert health.json()["status"] == "degraded"
+
+
+def test_an_upload_is_limited_by_what_its_phase_asks_for(phase, member):
+    limit = int(member.options("/api/v1/challenges/cup/uploads")["Tus-Max-Size"])
+    assert limit == 4 * 8 * (1080 + 400) * 300 + 100_000_000
+    assert "limit of 0.114 GB" in create(member, limit + 1).json()["detail"]
+    assert [create(member, limit - less).status_code for less in (0, 1, 2)] == [201, 201, 429]
+
+
+def test_a_teams_oldest_refused_files_make_room(phase, member, drain, settings):
+    settings.MAX_UPLOAD_BYTES = 10
+    for _ in range(3):
+        assert create(member, 9, body=b"not cells").status_code == 201
+        drain()
+    assert [own.path.exists() for own in Submission.objects.order_by("pk")] == [False, True, True]
+
+
+def test_an_empty_upload_expires_within_minutes_and_a_stalled_one_frees_its_disk(phase, member):
+    empty, stalled = (create(member, size)["Location"] for size in (9, 5_000_000))
+    patch(member, stalled, 0, b"abc")
+    Upload.objects.update(touched=timezone.now() - timedelta(minutes=16))
+    services.sweep()
+    assert member.head(empty).status_code == 404
+    path = Upload.objects.get().path
+    assert path.read_bytes() == b"abc"
+    assert patch(member, stalled, 3, b"d").status_code == 204
+    assert path.stat().st_blocks * 512 >= 5_000_000
+    assert path.read_bytes().startswith(b"abcd\0")
+
+
+@pytest.mark.parametrize("declared", [True, False])
+def test_only_a_checksum_keeps_the_day_on_which_an_upload_began(
+    declared, change, member, pred_file
+):
+    change(daily_quota=1)
+    data, yesterday = pred_file.read_bytes(), timezone.now() - timedelta(days=1)
+    metadata = {"checksum": checksum.checksum_of(pred_file)} if declared else {}
+    url = create(member, len(data), **metadata)["Location"]
+    Upload.objects.update(created=yesterday)
+    used_today = member.get("/api/v1/challenges/cup/allowance").json()["today"]
+    patch(member, url, 0, data)
+    assert (Submission.objects.get().created == yesterday) == declared
+    assert used_today == (0 if declared else 1)
+
+
+def test_tus_metadata_may_be_binary_and_comes_back_and_a_method_can_be_overridden(phase, member):
+    metadata = "name YQ==,signature /w==,flag"
+    url = create(member, 2, headers={"Upload-Metadata": metadata})["Location"]
+    assert member.head(url)["Upload-Metadata"] == metadata
+    as_patch = {"X-HTTP-Method-Override": "PATCH", "Upload-Offset": "0"}
+    assert member.post(url, b"1", BYTES, headers=as_patch)["Upload-Offset"] == "1"
+    assert member.post(url, headers={"X-HTTP-Method-Override": "DELETE"}).status_code == 204

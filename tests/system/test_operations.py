@@ -1,24 +1,21 @@
 import os
-import shutil
-import sqlite3
+import re
 import subprocess
 import sys
-from contextlib import closing
 from pathlib import Path
 
-import httpx
+import pytest
+import yaml
 
 from benchmarks.processes import (
     COMMAND,
     Service,
     cellboard,
     environment,
-    new_token,
-    postgres,
-    serving,
     wait_for,
 )
-from tests.support import needs
+
+pytestmark = pytest.mark.slow
 
 MANAGE = [sys.executable, Path(__file__).parents[2] / "manage.py"]
 
@@ -41,51 +38,23 @@ def test_the_scheduler_does_the_chores_with_no_worker(tmp_path):
     os.utime(left, (0, 0))
     with Service([*COMMAND, "scheduler"], "", env=env):
         wait_for(lambda: not left.exists())
-        assert cellboard("health", env=env).stdout == "ok\n"
 
 
-def test_a_backup_of_a_running_site_restores_to_the_same_boards(
-    either_site, real_file, pred_file, tmp_path
-):
-    """By the steps of docs/operations.md: first the database, and then the files."""
-    env = {name: own for name, own in either_site.items() if name != "CELERY_BROKER_URL"}
+def test_a_worker_needs_the_sites_data_directory(real_file, tmp_path):
+    database = f"sqlite:///{tmp_path}/database"
+    env = environment(CELLBOARD_DATA=tmp_path / "data", DATABASE_URL=database)
     cellboard("challenge", "create", "cup", "--real", real_file, env=env)
-    env["CELLBOARD_TOKEN"], copy, dump = (
-        new_token("first", env=env),
-        tmp_path / "copy",
-        tmp_path / "dump",
-    )
+    assert cellboard("health", env=env).stdout == "ok\n"
+    env["CELLBOARD_DATA"] = str(tmp_path / "not mounted")
+    for command in ("worker", "health"):
+        assert "There is no data directory" in cellboard(command, env=env, succeeds=False).stderr
+    (tmp_path / "not mounted").mkdir()  # so neither has made it
+    for command in ("worker", "health", "serve"):
+        assert "not the data directory" in cellboard(command, env=env, succeeds=False).stderr
 
-    def pages(web):
-        board = f"{web.address}/challenges/cup/"
-        return [
-            httpx.get(board + own).text for own in ("", "board.json", "entries/1/", "resolution/")
-        ]
 
-    def same_and_can_be_rescored(restored):
-        with serving(restored) as web:
-            assert pages(web) == before
-        done = cellboard("rescore", "cup", "--rank", "expr_mae", "--wait", env=restored)
-        assert "shows version 2" in done.stdout
-
-    with serving(env) as web:
-        cellboard(
-            "submit", pred_file, "--server", web.address, "--challenge", "cup", "--wait", env=env
-        )
-        before = pages(web)
-        if "DATABASE_URL" in env:
-            subprocess.run(
-                [needs.program("pg_dump"), "-Fc", "-f", dump, env["DATABASE_URL"]], check=True
-            )
-        else:
-            with closing(sqlite3.connect(tmp_path / "data" / "cellboard.sqlite3")) as database:
-                database.execute("VACUUM INTO ?", [str(dump)])
-        shutil.copytree(tmp_path / "data", copy, ignore=shutil.ignore_patterns("tmp", "*.sqlite3*"))
-    shutil.rmtree(tmp_path / "data")
-    if "DATABASE_URL" in env:
-        with postgres() as fresh:
-            subprocess.run([needs.program("pg_restore"), "-d", fresh.address, dump], check=True)
-            same_and_can_be_rescored(environment(CELLBOARD_DATA=copy, DATABASE_URL=fresh.address))
-    else:
-        dump.rename(copy / "cellboard.sqlite3")
-        same_and_can_be_rescored(environment(CELLBOARD_DATA=copy))
+def test_compose_passes_on_every_variable_that_the_manual_lists():
+    root = Path(__file__).parents[2]
+    listed = re.findall(r"^\| `([A-Z_]+)` \|", (root / "docs/operations.md").read_text(), re.M)
+    compose = yaml.safe_load((root / "docker-compose.yml").read_text())
+    assert set(listed) - set(compose["services"]["worker"]["environment"]) == {"CELLBOARD_DATA"}
