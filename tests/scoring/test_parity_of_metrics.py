@@ -15,9 +15,7 @@ from tests.support import needs
 from tests.support.oracle import assert_same_rows, cell_eval2, column, means, ours
 from tests.support.screens import logged, thinned, unequal_screen
 
-pytestmark = pytest.mark.oracle
-
-pytestmark = pytest.mark.filterwarnings("ignore")
+pytestmark = [pytest.mark.oracle, pytest.mark.filterwarnings("ignore")]
 
 FULL = PROFILES["full"]
 THEIRS = [name for name, preset in PRESETS.items() if not preset.references]
