@@ -4,6 +4,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+from django.apps import apps
 from django.core.management.color import no_style
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
@@ -77,7 +78,7 @@ def load_postgresql(folder: Path, rows: Rows, migrations: Migrations, aside: str
     """Load a dump, all or nothing. Tell whether there were tables to move to the schema `aside`."""
     with transaction.atomic(), connection.cursor() as cursor:
         cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
-        if earlier := connection.introspection.table_names():
+        if earlier := _own_tables():
             cursor.execute(f"CREATE SCHEMA {_quoted(aside)}")
         for table in earlier:
             cursor.execute(f"ALTER TABLE {_quoted(table)} SET SCHEMA {_quoted(aside)}")
@@ -118,7 +119,13 @@ def _dump_sqlite(path: Path) -> Rows:
 
 
 def _tables() -> list[str]:
-    return [name for name in connection.introspection.table_names() if name not in _NOT_COPIED]
+    return [name for name in _own_tables() if name not in _NOT_COPIED]
+
+
+def _own_tables() -> list[str]:
+    """List the site's tables, in any release, and none of another program in the same database."""
+    prefixes = ("django_", "rate_limits", *(f"{app.label}_" for app in apps.get_app_configs()))
+    return [name for name in connection.introspection.table_names() if name.startswith(prefixes)]
 
 
 def _columns_of(table: str) -> str:
