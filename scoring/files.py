@@ -47,7 +47,10 @@ def read_into(handle: FileIO, offset: int, buffer: memoryview) -> None:
 
 @contextmanager
 def scratch_path() -> Iterator[Path]:
-    """Yield the path of a new, empty file, which is deleted at the end of the block."""
+    """Yield the path of a new, empty file, which is deleted at the end of the block.
+
+    Open it as "r+b". If a file was truncated, as "wb" does, ext4 writes it out when it is closed.
+    """
     descriptor, name = tempfile.mkstemp(prefix="cellboard-")
     os.close(descriptor)
     try:

@@ -25,7 +25,7 @@ class Scratch:
 
     def __init__(self, cleanup: ExitStack) -> None:
         path = cleanup.enter_context(scratch_path())
-        self.writer = cleanup.enter_context(path.open("wb"))
+        self.writer = cleanup.enter_context(path.open("r+b"))
         self.readers = SharedFile(path, cleanup)
         drop_name(path)
 

@@ -53,7 +53,7 @@ def unpacked(path: Path, limit: int | None) -> Iterator[Path]:
     """A scratch copy of the .h5ad, of at most `limit` bytes. No other member is read."""
     start, size = _locate(path)
     with scratch_path() as copy:
-        with path.open("rb") as archive, copy.open("wb") as target:
+        with path.open("rb") as archive, copy.open("r+b") as target:
             for _ in ahead(target.write, _pieces(archive, start, size, limit), workers=1):
                 pass
         yield copy
