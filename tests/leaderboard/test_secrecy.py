@@ -325,11 +325,13 @@ def test_no_sequence_of_acts_gives_an_answer_away(
     seed, lab, member, add, part, whole, genes, write
 ):
     game = Game(seed, lab, member, add, part, whole, genes, write)
-    for step in range(25):
+    for step in range(1, 100):
         game.act()
-        if step == 12:
+        if step % 13 == 0:
             game.open()
         game.take_part()
         game.check()
+        if step >= 25 and game.downloaded:
+            break
     assert game.downloaded
     assert find_leaks(lab.challenge) == []
