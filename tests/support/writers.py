@@ -100,7 +100,8 @@ def anndata_0_14(cells, folder):
     def number(group, names, stem, listing, version):
         for at, name in enumerate(names):
             group.move(name, f"{stem}_{at}")
-        replace(group, listing, np.array(names, object))
+        texts = group.create_dataset(listing, data=names, dtype=h5py.string_dtype())
+        texts.attrs.update({"encoding-type": "string-array", "encoding-version": "0.2.0"})
         group.attrs["encoding-version"] = version
 
     with h5py.File(path := written(cells, folder), "a") as file:
