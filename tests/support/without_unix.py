@@ -10,6 +10,7 @@ for name in ("fcntl", "resource"):
     sys.modules[name] = None
 for name in ("pread", "preadv", "pwrite", "O_DIRECTORY", "sched_getaffinity", "posix_fallocate"):
     vars(os).pop(name, None)
+os.process_cpu_count = os.cpu_count  # as it is where there is no affinity
 del mmap.MADV_DONTNEED
 rename = os.rename
 
