@@ -62,7 +62,8 @@ class Leak:
 
     @property
     def parts(self) -> set[tuple[int, str, str]]:
-        return {(self.phase.pk, self.exposure.key, label) for label in self.labels}
+        key = self.exposure.key
+        return {(self.phase.pk, key, label) for label in self.labels}
 
 
 @contextmanager
