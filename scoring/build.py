@@ -62,10 +62,12 @@ def build_reference(
             fixed = {name: own for name, own in gears_of(screen).test_subgroups.items() if own}
         name = store.key_of(key, rules.cells, fixed, kind == "spectra" and can_fit())
         folder, metrics = parent / name, available(config.dialect)
-        if is_whole(folder) and not load_reference(folder).has_points_for(metrics):
+        reusable = is_whole(folder)
+        if reusable and not load_reference(folder).has_points_for(metrics):
             # It was built before some metric existed. Its boards keep it, and this one is new.
             folder = parent / store.key_of(name, [metric.name for metric in metrics])
-        if is_whole(folder):
+            reusable = is_whole(folder)
+        if reusable:
             return folder
         store.discard(folder)
         with store.publishing(folder) as draft:
