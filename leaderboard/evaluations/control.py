@@ -26,8 +26,7 @@ def withdraw(submission: Submission) -> None:
         if not Submission.objects.filter(pk=submission.pk, charge=Charge.HELD).exists():
             raise InputError("It has finished already.")
         for evaluation in submission.evaluations.all():
-            ended = {"problems": ["Its team cancelled it."], "result": None, "score": None}
-            queue.end(evaluation, Evaluation.objects.all(), State.CANCELLED, **ended)
+            queue.strike_out(evaluation, "Its team cancelled it.")
         Submission.objects.filter(pk=submission.pk).update(purged=True, to_tell=False)
     submission.delete_files()
 
@@ -59,7 +58,8 @@ def score_again(phase: Phase, submissions: QuerySet[Submission]) -> tuple[int, l
         # If places are short, those that the server failed get them before those that it refused.
         for evaluation in sorted(ended, key=lambda own: (own.state != State.FAILED, own.pk)):
             entry = evaluation.submission
-            if why_not := "Its file is no longer kept." if entry.purged else _readmit(evaluation):
+            why_not = "Its file is no longer kept." if entry.purged else _readmit(evaluation)
+            if why_not:
                 passed_over.append(f"{entry.name!r} of {entry.team} stays as it is. {why_not}")
             else:
                 queued.append(evaluation.pk)

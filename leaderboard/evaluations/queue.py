@@ -121,6 +121,12 @@ def end(job: AnyJob, rows: QuerySet[Any], state: State, **result: Any) -> bool:
     return True
 
 
+def strike_out(evaluation: Evaluation, reason: str) -> None:
+    """Cancel an evaluation in whatever state it is, and drop any score that it has."""
+    rows = Evaluation.objects.all()
+    end(evaluation, rows, State.CANCELLED, problems=[reason], result=None, score=None)
+
+
 def settle(submissions: QuerySet[Submission]) -> None:
     """An entry in flight spends quota if the board's version has scored it, and else none."""
     ended = Evaluation.objects.filter(version__phase__current=F("version"))

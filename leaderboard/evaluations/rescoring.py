@@ -162,9 +162,10 @@ def _charge_newly_scored(old: ScoringVersion, new: ScoringVersion) -> None:
     gaining = gaining.filter(Q(score__isnull=False) | Q(state__in=UNFINISHED))
     for evaluation in gaining.select_related("submission").order_by("submission"):
         entry = evaluation.submission
-        if why_not := queue.CANCELLED if entry.pk in left_out else take_place(entry):
-            unscore = {"problems": [why_not], "result": None, "score": None}
-            queue.end(evaluation, Evaluation.objects.all(), State.CANCELLED, **unscore)
+        if entry.pk in left_out:
+            queue.strike_out(evaluation, queue.CANCELLED)
+        elif why_not := take_place(entry):
+            queue.strike_out(evaluation, why_not)
 
 
 def publish_due() -> None:
