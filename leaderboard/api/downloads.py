@@ -21,11 +21,9 @@ def send_file(request: HttpRequest, file: KitFile) -> HttpResponseBase:
     response = FileResponse(
         Download(request, file.path, sent), as_attachment=True, filename=file.name
     )
-    response["Content-Length"], response["ETag"], response["Accept-Ranges"] = (
-        len(sent),
-        etag,
-        "bytes",
-    )
+    response["Content-Length"] = len(sent)
+    response["ETag"] = etag
+    response["Accept-Ranges"] = "bytes"
     # Or nginx spools a gigabyte and stops reading, which this server takes for a dead client.
     response["X-Accel-Buffering"] = "no"
     if span:
