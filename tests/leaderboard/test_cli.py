@@ -95,7 +95,9 @@ def test_from_one_file_to_two_phases(env, real_file, tmp_path):
     final = ["phase", "create", "cup", "Final", "--final", *rank, "--real"]
     error = cellboard(*final, sets / "training.h5ad", env=env, succeeds=False).stderr
     assert "shares 6 targets with the training set" in error
-    assert "cellboard phase open cup" in cellboard(*final, sets / "final.h5ad", env=env).stdout
+    said = cellboard(*final, sets / "final.h5ad", env=env).stdout
+    assert "?phase=final" in said
+    assert "cellboard phase open cup" in said
     cellboard("phase", "open", "cup", "--phase", "final", env=env)
     assert "'main', 'final'" in cellboard("rescore", "cup", env=env, succeeds=False).stderr
     assert "are public" in cellboard("phase", "reveal", "cup", "--phase", "final", env=env).stdout
