@@ -78,3 +78,9 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def sync_contents(folder: Path) -> None:
+    """Write every file and folder inside a folder through to the disk."""
+    for path in folder.rglob("*"):
+        sync(path)

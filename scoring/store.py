@@ -19,7 +19,7 @@ from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin, get
 import numpy as np
 import xxhash
 
-from scoring.files import sync
+from scoring.files import sync, sync_contents
 
 FORMAT_VERSION = 1
 
@@ -38,8 +38,8 @@ def publishing(folder: Path) -> Iterator[Path]:
         draft = Path(scratch, "draft")
         draft.mkdir()
         yield draft
-        for path in [*draft.rglob("*"), draft]:
-            sync(path)
+        sync_contents(draft)
+        sync(draft)
         try:
             draft.rename(folder)
         except OSError:

@@ -13,7 +13,7 @@ from leaderboard.backups import database
 from leaderboard.backups.manifest import DATA, DATABASE, Manifest
 from scoring import store
 from scoring.errors import InputError
-from scoring.files import sync
+from scoring.files import sync, sync_contents
 from scoring.progress import Progress
 
 #: What belongs to a site, in the data directory. Its mark goes first, and comes back last.
@@ -71,8 +71,7 @@ def _stage(manifest: Manifest, folder: Path, staged: Path, progress: Progress) -
             (staged / name).chmod(0o600)
         copying.reached(done / len(manifest.checksums))
     manifest.verify(staged, verifying)
-    for path in staged.rglob("*"):
-        sync(path)
+    sync_contents(staged)
 
 
 def _has_site(root: Path) -> bool:

@@ -17,7 +17,7 @@ from leaderboard.checksum import BLOCK, Checksum, checksum_of
 from leaderboard.submissions.models import Submission, Upload
 from scoring.build import is_whole
 from scoring.errors import InputError
-from scoring.files import sync
+from scoring.files import sync_contents
 from scoring.progress import Progress
 
 
@@ -39,8 +39,7 @@ def back_up(folder: Path, progress: Progress) -> tuple[Manifest, list[str]]:
             f"{DATABASE}/{path.name}": checksum_of(path) for path in (folder / DATABASE).iterdir()
         }
         checksums |= _copy_files(root, folder, copying)
-        for path in folder.rglob("*"):
-            sync(path)
+        sync_contents(folder)
         manifest = Manifest(timezone.now(), connection.vendor, rows, migrations, checksums)
         manifest.verify(folder, verifying)
         manifest.write(folder)
